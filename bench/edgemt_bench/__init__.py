@@ -1,0 +1,1 @@
+"""Measures any translation system on the same work."""

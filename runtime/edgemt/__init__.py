@@ -1,0 +1,1 @@
+"""Offline machine translation: bundles and text in, translations out."""
