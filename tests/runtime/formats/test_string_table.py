@@ -1,0 +1,28 @@
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            '\ufeff{ "a" :{"b":["c", 1.50, null, "d\\n\\"e\\""]}}',
+            '\ufeff{ "a" :{"b":["C", 1.50, null, "D\\n\\"E\\""]}}',
+        ),
+        (
+            '{"@@locale":"en","a":"b","@a":{"description":"c"}}',
+            '{"@@locale":"de","a":"B","@a":{"description":"c"}}',
+        ),
+        (
+            '{"a":{"message":"hi $user$","description":"b","placeholders":{"u":{"example":"c"}}}}',
+            '{"a":{"message":"HI $user$","description":"b","placeholders":{"u":{"example":"c"}}}}',
+        ),
+        (
+            '{"a":{"message":"b","description":"c"},"d":"e"}',
+            '{"a":{"message":"B","description":"C"},"d":"E"}',
+        ),
+        ('{"$schema":"a","b":"see $t(c.d)"}', '{"$schema":"a","b":"SEE $t(c.d)"}'),
+        ('["\\u00c4\\/", "a", "b\\ud800"]', '["\\u00c4\\/", "A", "b\\ud800"]'),
+    ],
+)
+def test_rewriting(fake, text, expected):
+    assert fake.file("a.json", text) == expected
