@@ -1,0 +1,80 @@
+"""Writes each engine's files, in int8 as far as the model bears it."""
+
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgemt.checks import gap
+from edgemt.console import note
+from edgemt.engines import load_engine
+from edgemt.engines.onnx.engine import OnnxEngine
+from edgemt.errors import needs_extra
+from edgemt.tokenizer import Conventions
+from edgemt_export.errors import ExportError
+from edgemt_export.model import Model
+from edgemt_export.onnx_writer import write_onnx
+from edgemt_export.quantize import quantize
+from edgemt_export.reference import Agreement, Reference
+
+MAX_DIVERGENCE_NATS = 0.02
+# CTranslate2 shows only the given tokens' log-probabilities, so it is judged by those.
+MAX_INT8_GAP = 0.1
+MAX_FLOAT32_GAP = 1e-3
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    model: Model
+    conventions: Conventions
+    reference: Reference
+    int8: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Written:
+    precision: str
+    gap: float
+    summary: str
+
+
+def _write_onnx(job: Job, folder: Path) -> Written:
+    def attempt(model: Model) -> tuple[Agreement, float]:
+        shutil.rmtree(folder, ignore_errors=True)
+        write_onnx(model, folder)
+        engine = OnnxEngine(folder, job.conventions, threads=1)
+        return job.reference.agreement(engine), gap(engine, job.reference.sentences)
+
+    agreement, distance = attempt(quantize(job.model) if job.int8 else job.model)
+    if agreement.divergence_nats <= MAX_DIVERGENCE_NATS:
+        precision = "int8" if job.int8 else "float32"
+        return Written(precision, distance, f"{agreement}; no layer promoted")
+
+    note(f"Plain int8 is too far from float32 ({agreement}). Looking for the sensitive layers.")
+    ranked = job.reference.by_sensitivity()
+    for count in (2**power for power in range(len(ranked).bit_length() - 1)):
+        agreement, distance = attempt(quantize(job.model, keep=ranked[:count]))
+        if agreement.divergence_nats <= MAX_DIVERGENCE_NATS:
+            kept = ", ".join(sorted(ranked[:count]))
+            return Written("int8+float32", distance, f"{agreement}; kept in float32: {kept}")
+    raise ExportError(
+        f"This model does not survive int8, even with its {count} most sensitive matrices in "
+        f"float32 ({agreement}; the limit is {MAX_DIVERGENCE_NATS}). Export it with --float32."
+    )
+
+
+def _write_ct2(job: Job, folder: Path) -> Written:
+    with needs_extra("ct2"):
+        from edgemt_export.ct2_writer import write_ct2
+    write_ct2(job.model, job.conventions, folder, job.int8)
+    distance = gap(load_engine("ct2", folder, job.conventions, 1), job.reference.sentences)
+    summary = f"log-probabilities within {distance:.4f} of float32 on average"
+    if not distance <= (MAX_INT8_GAP if job.int8 else MAX_FLOAT32_GAP):
+        raise ExportError(
+            f"CTranslate2 does not reproduce this model ({summary}), and it cannot keep single "
+            f"layers in float32. Export with --engine onnx{', or with --float32' * job.int8}."
+        )
+    return Written("int8" if job.int8 else "float32", distance, summary)
+
+
+WRITERS: Mapping[str, Callable[[Job, Path], Written]] = {"onnx": _write_onnx, "ct2": _write_ct2}

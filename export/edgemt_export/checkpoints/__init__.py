@@ -1,0 +1,1 @@
+"""Reads what transformers and peft save, without running any of it."""

@@ -1,0 +1,124 @@
+"""From what the user names to folders on this machine."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import huggingface_hub as hub
+from huggingface_hub.errors import HFValidationError
+
+from edgemt.catalog import find_entry
+from edgemt_export.errors import ExportError
+from edgemt_export.families import Family, family_of
+
+ADAPTER_CONFIG = "adapter_config.json"
+UNKNOWN_LICENCE = "unknown"
+
+_SMALL_FILES = ["*.json", "*.model", "*.spm", "README.md"]
+_SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
+_PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Checkpoint:
+    """A model's folder and, for a LoRA, the adapter's."""
+
+    origin: str
+    licence: str
+    folder: Path
+    config: Mapping[str, Any]
+    family: Family
+    adapter: Path | None = None
+
+    @property
+    def tokenizer_folder(self) -> Path:
+        """An adapter that was saved with a tokenizer was trained with that one."""
+        if self.adapter and (self.adapter / "tokenizer_config.json").is_file():
+            return self.adapter
+        return self.folder
+
+    def setting(self, key: str) -> Any:
+        """A generation setting. Old checkpoints keep these in config.json."""
+        generation = read_json(self.folder / "generation_config.json")
+        return self.config.get(key) if generation.get(key) is None else generation[key]
+
+
+def locate(name: str) -> Checkpoint:
+    """Takes a folder, a catalogue name or a hub id, and downloads what is missing."""
+    entry = None if Path(name).is_dir() else find_entry(name)
+    name = entry.hub_id if entry else name
+    is_local = Path(name).is_dir()
+    folder = Path(name) if is_local else _download(name, _SMALL_FILES)
+    origin = folder.resolve().name if is_local else name  # A bundle should not leak local paths.
+
+    if (folder / ADAPTER_CONFIG).is_file() and not (folder / "config.json").is_file():
+        base = _locate_base(folder)
+        checkpoint = replace(base, origin=f"{base.origin} + {origin}", adapter=folder)
+    else:
+        config = read_json(folder / "config.json")
+        if not config:
+            raise ExportError(
+                f"{name} has no config.json or {ADAPTER_CONFIG}. "
+                f"Give a folder that save_pretrained wrote."
+            )
+        checkpoint = Checkpoint(
+            origin=origin,
+            licence=entry.licence if entry else _licence(folder, config),
+            folder=folder,
+            config=config,
+            family=family_of(config.get("model_type"), name),
+        )
+    # Weights come last, so that a model which will be refused is not fetched first.
+    if not is_local and not any(_download(name, _SAFE_WEIGHTS).glob("*.safetensors")):
+        _download(name, _PICKLED_WEIGHTS)
+    return checkpoint
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """The object in a file, or an empty one where there is no file."""
+    if not path.is_file():
+        return {}
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (ValueError, TypeError) as error:
+        raise ExportError(f"{path} is not a JSON object: {error}") from error
+
+
+def _locate_base(adapter: Path) -> Checkpoint:
+    name = read_json(adapter / ADAPTER_CONFIG).get("base_model_name_or_path")
+    remedy = f"Set base_model_name_or_path in {adapter / ADAPTER_CONFIG} to its hub id or folder."
+    if not name:
+        raise ExportError(f"The adapter {adapter} does not name its base model. {remedy}")
+    # A relative path was relative to where training ran, which is usually above the adapter.
+    places = [Path(name), *(parent / name for parent in adapter.resolve().parents)]
+    folder = next((place for place in places if (place / "config.json").is_file()), None)
+    if folder is None and (Path(name) / ADAPTER_CONFIG).is_file():
+        raise ExportError(f"The base of the adapter {adapter} is itself an adapter. {remedy}")
+    try:
+        return locate(str(folder or name))
+    except ExportError as error:
+        raise ExportError(f"The base of the adapter {adapter}: {error} {remedy}") from error
+
+
+def _download(hub_id: str, patterns: list[str]) -> Path:
+    try:
+        return Path(hub.snapshot_download(hub_id, allow_patterns=patterns, ignore_patterns="*/*"))
+    except (OSError, HFValidationError) as error:
+        raise ExportError(
+            f"{hub_id} is no folder, no name that `edgemt models` lists, and could not be "
+            f"fetched from the Hugging Face Hub: {str(error).strip().splitlines()[0]}"
+        ) from error
+
+
+def _licence(folder: Path, config: Mapping[str, Any]) -> str:
+    """From the model card or, for a fine-tune, from the catalogue's entry for its base."""
+    if (folder / "README.md").is_file():
+        try:
+            if licence := hub.ModelCard.load(folder / "README.md").data.get("license"):
+                return str(licence)
+        except ValueError:
+            pass  # A card that does not parse names no licence.
+    base = find_entry(str(config.get("_name_or_path")))
+    return base.licence if base else UNKNOWN_LICENCE

@@ -1,0 +1,88 @@
+"""Merges a PEFT LoRA into its base's tensors, exactly or not at all."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgemt.engines.base import Floats
+from edgemt_export.checkpoints.locate import ADAPTER_CONFIG, read_json
+from edgemt_export.checkpoints.tensors import ADAPTER_FILES, read_tensors
+from edgemt_export.errors import ExportError
+
+# Each of these makes the update something other than a fixed sum with the stored base.
+_UNMERGEABLE_OPTIONS = (
+    "alora_invocation_tokens",
+    "arrow_config",
+    "layer_replication",
+    "use_bdlora",
+    "use_qalora",
+)
+_BASE_CHANGING_STARTS = ("pissa", "olora", "corda", "loftq", "lora_ga")
+_EMBEDDINGS = re.compile(r"(^|\.)(shared|embed_tokens|lm_head)\.")
+
+
+def merge_lora(base: Mapping[str, Floats], adapter: Path) -> dict[str, Floats]:
+    config = read_json(adapter / ADAPTER_CONFIG)
+    _check_options(config, adapter)
+    stored = {
+        name.removeprefix("base_model.model.").replace(".base_layer", ""): array
+        for name, array in read_tensors(adapter, ADAPTER_FILES).items()
+    }
+    merged = dict(base)
+
+    def original(name: str, shape: tuple[int, ...]) -> Floats:
+        if _EMBEDDINGS.search(name) and not (name == "lm_head.weight" and _is_untied(base)):
+            raise _refusal(adapter, f"it changes {name}, which several layers share")
+        if name not in base or base[name].shape != shape:
+            raise _refusal(adapter, f"its tensor {name} has no place in the base model")
+        return merged[name]
+
+    modules = [name.removesuffix(".lora_A.weight") for name in stored if ".lora_A." in name]
+    for module in modules:
+        down, up = stored.pop(f"{module}.lora_A.weight"), stored.pop(f"{module}.lora_B.weight")
+        scale = _scale(config, module, rank=len(down))
+        weight = original(f"{module}.weight", (len(up), down.shape[1])) + scale * (up @ down)
+        if (lengths := stored.pop(f"{module}.lora_magnitude_vector", None)) is not None:  # DoRA
+            weight *= (lengths / np.linalg.norm(weight, axis=1))[:, None]
+        merged[f"{module}.weight"] = weight
+    for name, array in stored.items():  # Trained biases, and modules that were saved whole.
+        if not np.array_equal(array, base.get(name, ())):
+            original(name, array.shape)
+            merged[name] = array
+    return merged
+
+
+def _check_options(config: Mapping[str, Any], adapter: Path) -> None:
+    if config.get("peft_type") != "LORA":
+        raise _refusal(adapter, f"it is of type {config.get('peft_type')}, not LORA")
+    for option in _UNMERGEABLE_OPTIONS:
+        if config.get(option):
+            raise _refusal(adapter, f"it uses {option}")
+    start = str(config.get("init_lora_weights"))
+    if start.startswith(_BASE_CHANGING_STARTS):
+        raise _refusal(adapter, f"its initialization, {start}, changed the base model")
+
+
+def _scale(config: Mapping[str, Any], module: str, rank: int) -> float:
+    alphas = (config.get("alpha_pattern") or {}).items()
+    matching = (alpha for pattern, alpha in alphas if re.fullmatch(rf"(.*\.)?({pattern})", module))
+    alpha = next(matching, config["lora_alpha"])
+    return float(alpha / (rank**0.5 if config.get("use_rslora") else rank))
+
+
+def _is_untied(base: Mapping[str, Floats]) -> bool:
+    head = base.get("lm_head.weight")
+    tables = (array for name, array in base.items() if _EMBEDDINGS.search(name))
+    return head is not None and not any(
+        array is not head and np.array_equal(array, head) for array in tables
+    )
+
+
+def _refusal(adapter: Path, reason: str) -> ExportError:
+    return ExportError(
+        f"The adapter {adapter} cannot be merged exactly: {reason}. "
+        f"Use a plain LoRA on this base's attention and feed-forward layers."
+    )

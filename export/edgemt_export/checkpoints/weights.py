@@ -1,0 +1,195 @@
+"""Turns a checkpoint's config and tensors into a Model, and accounts for every tensor."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from edgemt.engines.base import Floats
+from edgemt_export.checkpoints.locate import Checkpoint
+from edgemt_export.checkpoints.lora import merge_lora
+from edgemt_export.checkpoints.tensors import read_tensors
+from edgemt_export.errors import ExportError
+from edgemt_export.model import Activation, Matrix, Model, Norm, Stack
+from edgemt_export.positions import sinusoid
+
+_ACTIVATIONS: Mapping[str, Activation] = {
+    "relu": "relu",
+    "gelu": "gelu",
+    "gelu_new": "gelu_tanh",
+    "gelu_pytorch_tanh": "gelu_tanh",
+    "gated-gelu": "gelu_tanh",
+    "gated-relu": "relu",
+    "gated-silu": "swish",
+    "silu": "swish",
+    "swish": "swish",
+}
+# Old checkpoints hold these, and transformers ignores them too.
+_UNUSED = (
+    "decoder.block.0.layer.1.EncDecAttention.relative_attention_bias.weight",
+    "model.encoder.embed_positions.weights",
+    "model.decoder.embed_positions.weights",
+)
+
+
+def read_model(checkpoint: Checkpoint) -> Model:
+    tensors = read_tensors(checkpoint.folder)
+    if checkpoint.adapter:
+        tensors = merge_lora(tensors, checkpoint.adapter)
+    try:
+        return _Reader(checkpoint, tensors).model()
+    except KeyError as error:
+        raise ExportError(
+            f"{checkpoint.origin} lacks {error.args[0]}, which a {checkpoint.family.name} "
+            f"translation model needs. Save the whole model with save_pretrained."
+        ) from error
+
+
+class _Reader:
+    """Takes tensors out of `tensors` as it places them."""
+
+    def __init__(self, checkpoint: Checkpoint, tensors: dict[str, Floats]) -> None:
+        self._origin, self._config = checkpoint.origin, checkpoint.config
+        self._family, self._names = checkpoint.family, checkpoint.family.names
+        self._tensors = tensors
+        self._matrices: dict[str, Matrix] = {}
+        self._norms: dict[str, Norm] = {}
+
+    def model(self) -> Model:
+        config = self._config
+        self._read_vocabulary()
+        stacks = {stack: self._read_stack(stack) for stack in ("encoder", "decoder")}
+        if _scales_logits(config):
+            final = self._norms["decoder.final"]
+            self._norms["decoder.final"] = replace(final, gain=final.gain / config["d_model"] ** 0.5)
+        if left := sorted(set(self._tensors) - set(_UNUSED)):
+            raise ExportError(
+                f"{self._origin} has {len(left)} tensors that a plain {self._family.name} model "
+                f"lacks, such as {', '.join(left[:3])}. Dropping them would change its output."
+            )
+        scaled = config.get("scale_embedding", self._family.name == "m2m_100")
+        return Model(
+            family=self._family,
+            stacks=stacks,
+            matrices=self._matrices,
+            norms=self._norms,
+            activation=self._activation(),
+            embedding_scale=config["d_model"] ** 0.5 if scaled else 1.0,
+            norm_epsilon=config.get("layer_norm_epsilon", 1e-6) if self._family.rms_norm else 1e-5,
+            max_distance=config.get("relative_attention_max_distance", 128),
+        )
+
+    def _activation(self) -> Activation:
+        default = {"t5": "relu", "mt5": "gated-gelu", "m2m_100": "relu"}
+        name = (
+            self._config.get("dense_act_fn")
+            or self._config.get("feed_forward_proj")
+            or self._config.get("activation_function", default.get(self._family.name, "gelu"))
+        )
+        if name not in _ACTIVATIONS:
+            raise ExportError(
+                f"{self._origin} uses the activation {name!r}. "
+                f"edgemt can export these: {', '.join(_ACTIVATIONS)}."
+            )
+        return _ACTIVATIONS[name]
+
+    def _read_vocabulary(self) -> None:
+        """Tying is read off the tensors, since `tie_word_embeddings` is not reliable."""
+        names = self._names
+        stored = [
+            self._tensors.pop(f"{name}.weight", None)
+            for name in (
+                names.shared,
+                names.embedding.format(stack="encoder"),
+                names.embedding.format(stack="decoder"),
+                "lm_head",
+            )
+        ]
+        shared, encoder, decoder, head = stored
+        tables: list[Floats] = []
+        for name, choices in {
+            "encoder.embedding": (encoder, shared, decoder, head),
+            "decoder.embedding": (decoder, shared, head, encoder),
+            "output": (head, decoder, shared, encoder),
+        }.items():
+            table = next((choice for choice in choices if choice is not None), None)
+            if table is None:
+                raise KeyError(f"{names.shared}.weight")
+            tables.append(next((seen for seen in tables if np.array_equal(seen, table)), table))
+            self._matrices[name] = Matrix(weight=tables[-1])
+        bias = self._tensors.pop("final_logits_bias", None)
+        if bias is not None and bias.any():
+            self._matrices["output"] = Matrix(weight=tables[-1], bias=bias.ravel())
+
+    def _read_stack(self, stack: str) -> Stack:
+        config, family, names = self._config, self._family, self._names
+        if family.positions == "relative":
+            heads, head_width = config["num_heads"], config["d_kv"]
+            layers = config.get(f"num_{stack}_layers") or config["num_layers"]
+        else:
+            heads, layers = config[f"{stack}_attention_heads"], config[f"{stack}_layers"]
+            head_width = config["d_model"] // heads
+        positions = self._read_positions(stack)
+        if family.embedding_norm:
+            self._read_norm(f"{stack}.embedding", names.embedding_norm.format(stack=stack))
+        if family.pre_norm:
+            self._read_norm(f"{stack}.final", names.final_norm.format(stack=stack))
+        kinds = ("self", "cross", "ffn") if stack == "decoder" else ("self", "ffn")
+        for layer in range(layers):
+            for kind in kinds:
+                prefix, norm = (
+                    pattern.format(stack=stack, layer=layer, last=len(kinds) - 1)
+                    for pattern in names.blocks[kind]
+                )
+                self._read_norm(f"{stack}.{layer}.{kind}", norm)
+                for part, matrix in self._read_block(kind, prefix, head_width).items():
+                    self._matrices[f"{stack}.{layer}.{kind}.{part}"] = matrix
+        return Stack(layers=layers, heads=heads, head_width=head_width, positions=positions)
+
+    def _read_positions(self, stack: str) -> Floats:
+        family, name = self._family, f"{self._names.positions.format(stack=stack)}.weight"
+        if name in self._tensors or family.positions in ("learned", "relative"):
+            return self._tensors.pop(name)[family.first_position :]
+        width, count = self._config["d_model"], self._config["max_position_embeddings"]
+        steps = width / 2 - (family.positions == "fairseq_sinusoid")
+        return sinusoid(family.first_position, count, width, steps)
+
+    def _read_block(self, kind: str, prefix: str, head_width: int) -> dict[str, Matrix]:
+        if kind == "ffn":
+            plain, gated, out = self._names.feed_forward
+            parts = {"in": plain, "out": out}
+            if gated and f"{prefix}{gated[0]}.weight" in self._tensors:
+                parts |= {"in": gated[0], "linear": gated[1]}
+            return {part: self._take(prefix + name) for part, name in parts.items()}
+        query, key, value, result = (self._take(prefix + name) for name in self._names.attention)
+        if self._family.scales_attention:
+            assert query.bias is not None
+            query = Matrix(weight=query.weight / head_width**0.5, bias=query.bias / head_width**0.5)
+        if kind == "self":
+            return {"qkv": _joined([query, key, value]), "out": result}
+        return {"query": query, "memory": _joined([key, value]), "out": result}
+
+    def _take(self, name: str) -> Matrix:
+        weight = self._tensors.pop(f"{name}.weight")
+        # The families with RMS norms have no biases anywhere.
+        bias = None if self._family.rms_norm else self._tensors.pop(f"{name}.bias")
+        return Matrix(weight=weight, bias=bias)
+
+    def _read_norm(self, name: str, stored: str) -> None:
+        taken = self._take(stored)
+        self._norms[name] = Norm(taken.weight, taken.bias)
+
+
+def _joined(matrices: Sequence[Matrix]) -> Matrix:
+    biases = [matrix.bias for matrix in matrices if matrix.bias is not None]
+    return Matrix(
+        weight=np.concatenate([matrix.weight for matrix in matrices]),
+        bias=np.concatenate(biases) if biases else None,
+    )
+
+
+def _scales_logits(config: Mapping[str, Any]) -> bool:
+    """Only the first T5 does, whose config says so by tying its output layer."""
+    tied = config.get("tie_word_embeddings") is not False
+    return config["model_type"] == "t5" and bool(config.get("scale_decoder_outputs", tied))

@@ -1,0 +1,72 @@
+"""The neutral form of a checkpoint, which both writers read.
+
+Matrices and norms have names such as `decoder.3.cross.query`:
+
+    {stack}.embedding, output
+    {stack}.{layer}.self.qkv, .self.out            query, key and value in one matrix
+    decoder.{layer}.cross.query, .cross.memory, .cross.out
+    {stack}.{layer}.ffn.in, .ffn.linear, .ffn.out  `linear` only where the block is gated
+    {stack}.{layer}.self, .cross, .ffn             norms, as are {stack}.embedding and .final
+
+Constant factors are folded in: attention's into the queries, the logits' into the last norm.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from numpy.typing import NDArray
+
+from edgemt.engines.base import Floats
+from edgemt_export.families import Family
+
+Activation = Literal["relu", "gelu", "gelu_tanh", "swish"]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Matrix:
+    """[outputs, inputs]: float32, or int8 with a scale per output. Tied ones share `weight`."""
+
+    weight: NDArray[Any]
+    scales: Floats | None = None
+    bias: Floats | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Norm:
+    gain: Floats
+    bias: Floats | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stack:
+    layers: int
+    heads: int
+    head_width: int
+    # [positions, width] added to the embeddings, or [buckets, heads] added to attention.
+    positions: Floats
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Model:
+    family: Family
+    stacks: Mapping[str, Stack]
+    matrices: Mapping[str, Matrix]
+    norms: Mapping[str, Norm]
+    activation: Activation
+    embedding_scale: float
+    norm_epsilon: float
+    max_distance: int
+    # The decoder layer whose attention best shows which source token is being translated.
+    alignment_layer: int = 0
+    # Decoder matrices whose inputs are nearly all zero.
+    sparse: frozenset[str] = frozenset()
+
+    @property
+    def width(self) -> int:
+        return int(self.matrices["output"].weight.shape[1])
+
+    def follows_relu(self, name: str) -> bool:
+        """Whether the matrix's inputs are never negative."""
+        gated = name.replace(".out", ".linear") in self.matrices
+        return self.activation == "relu" and name.endswith("ffn.out") and not gated

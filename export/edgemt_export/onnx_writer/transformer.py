@@ -1,0 +1,160 @@
+"""The encoder and decoder graphs. Between blocks, tokens are the rows of one matrix."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from edgemt_export.model import Model
+from edgemt_export.onnx_writer.graph import Graph
+from edgemt_export.onnx_writer.linear import linear
+from edgemt_export.positions import relative_buckets
+
+
+def encoder_graph(graph: Graph, model: Model) -> None:
+    """In: `embedded` [sentences, tokens, width] and `positions` [tokens].
+
+    Out: `memory.N`, the keys and values for decoder layer N, [sentences * tokens, 2 * inner].
+    """
+    stack = _Stack(graph, model, "encoder")
+    bias = stack.position_bias(stack.positions)
+    for layer in range(stack.shape.layers):
+
+        def attention(name: str, inputs: str) -> str:
+            return stack.attend(name, *stack.heads(f"{name}.qkv", inputs, parts=3), bias=bias)[0]
+
+        stack.block(f"encoder.{layer}.self", attention)
+        stack.block(f"encoder.{layer}.ffn", stack.feed_forward)
+    states = stack.finish()
+    layers = range(model.stacks["decoder"].layers)
+    memories = [linear(graph, model, f"decoder.{layer}.cross.memory", states) for layer in layers]
+    for layer, memory in enumerate(memories):
+        graph.output(f"memory.{layer}", memory)
+
+
+def decoder_graph(graph: Graph, model: Model) -> None:
+    """Adds tokens to the cache, from `first_slot` on. They are beams, or a forced run.
+
+    In: `embedded` [sentences, tokens, width], `positions` [tokens or 1], `slot_positions` [slots],
+    `first_slot` [sentences], `mask` [sentences, 1, tokens, slots], `source_mask`, and per layer
+    `memory.N.*` and `cache.N.*`, [sentences, heads, length, head width].
+    Out: `states` [sentences * tokens, width], `alignment` [sentences, tokens, source length].
+    """
+    stack = _Stack(graph, model, "decoder")
+    first_slot = graph.input("first_slot", np.int64)
+    mask, source_mask = graph.input("mask"), graph.input("source_mask")
+    position_bias = stack.position_bias(graph.input("slot_positions", np.int64))
+    bias = graph.op("Add", mask, position_bias) if position_bias else mask
+    outputs: dict[str, str] = {}
+
+    def stored(kind: str, name: str) -> list[str]:
+        return [graph.input(f"{kind}.{name.split('.')[1]}.{part}") for part in ("keys", "values")]
+
+    def self_attention(name: str, inputs: str) -> str:
+        queries, *new = stack.heads(f"{name}.qkv", inputs, parts=3)
+        written = {
+            f"{cache}.next": graph.op("TensorScatter", cache, update, first_slot)
+            for cache, update in zip(stored("cache", name), new, strict=True)
+        }
+        outputs.update(written)
+        return stack.attend(name, queries, *written.values(), bias=bias)[0]
+
+    def cross_attention(name: str, inputs: str) -> str:
+        queries = stack.heads(f"{name}.query", inputs, parts=1)
+        result, weights = stack.attend(name, *queries, *stored("memory", name), bias=source_mask)
+        graph.tap(f"attention:{name}", weights)
+        if name == f"decoder.{model.alignment_layer}.cross":
+            outputs["alignment"] = graph.op("ReduceMean", weights, graph.constant([1]), keepdims=0)
+        return result
+
+    for layer in range(stack.shape.layers):
+        stack.block(f"decoder.{layer}.self", self_attention)
+        stack.block(f"decoder.{layer}.cross", cross_attention)
+        stack.block(f"decoder.{layer}.ffn", stack.feed_forward)
+    outputs["states"] = stack.finish()
+    graph.tap("input:output", outputs["states"])
+    for name, value in outputs.items():
+        graph.output(name, value)
+
+
+class _Stack:
+    """Builds one stack, holding the residual stream so far."""
+
+    def __init__(self, graph: Graph, model: Model, name: str) -> None:
+        self._graph, self._model, self._name = graph, model, name
+        self.shape = model.stacks[name]
+        self.positions = graph.input("positions", np.int64)
+        stream = embedded = graph.input("embedded")
+        if model.embedding_scale != 1:
+            stream = graph.op("Mul", stream, graph.constant(model.embedding_scale, np.float32))
+        if model.family.positions != "relative":
+            table = graph.constant(self.shape.positions)
+            stream = graph.op("Add", stream, graph.op("Gather", table, self.positions))
+        self._stream = self._norm(f"{name}.embedding", graph.reshape(stream, -1, model.width))
+        per_head = graph.constant([-1, self.shape.head_width])
+        self._by_heads = graph.op("Concat", graph.op("Shape", embedded, end=2), per_head, axis=0)
+
+    def block(self, name: str, body: Callable[[str, str], str]) -> None:
+        if self._model.family.pre_norm:
+            change = body(name, self._norm(name, self._stream))
+            self._stream = self._graph.op("Add", self._stream, change)
+        else:
+            change = body(name, self._stream)
+            self._stream = self._norm(name, self._graph.op("Add", self._stream, change))
+
+    def finish(self) -> str:
+        return self._norm(f"{self._name}.final", self._stream)
+
+    def position_bias(self, key_positions: str) -> str | None:
+        """T5's bias by distance, [heads, queries, keys]."""
+        graph, farthest = self._graph, self._model.max_distance
+        if self._model.family.positions != "relative":
+            return None
+        buckets = relative_buckets(len(self.shape.positions), farthest, self._name == "encoder")
+        # Rolled, so that a negative offset indexes from the end.
+        table = np.roll(self.shape.positions[buckets].T, -farthest, axis=1)
+        offsets = graph.op("Sub", key_positions, graph.reshape(self.positions, -1, 1))
+        offsets = graph.op("Clip", offsets, graph.constant(-farthest), graph.constant(farthest))
+        return graph.op("Gather", graph.constant(table), offsets, axis=1)
+
+    def heads(self, name: str, inputs: str, parts: int) -> list[str]:
+        """Projects to `parts` arrays of [sentences, heads, tokens, head width]."""
+        graph = self._graph
+        split = graph.op("Reshape", linear(graph, self._model, name, inputs), self._by_heads)
+        heads = graph.op("Transpose", split, perm=[0, 2, 1, 3])
+        return graph.ops("Split", parts, heads, axis=1, num_outputs=parts) if parts > 1 else [heads]
+
+    def attend(self, name: str, *qkv: str, bias: str | None) -> tuple[str, str]:
+        """The block's result, and the attention weights."""
+        graph = self._graph
+        queries, keys, values = qkv
+        scores = graph.op("FusedMatMul", queries, keys, transB=1)
+        weights = graph.op("Softmax", graph.op("Add", scores, bias) if bias else scores)
+        mixed = graph.op("Transpose", graph.op("MatMul", weights, values), perm=[0, 2, 1, 3])
+        merged = graph.reshape(mixed, -1, self.shape.heads * self.shape.head_width)
+        return linear(graph, self._model, f"{name}.out", merged), weights
+
+    def feed_forward(self, name: str, inputs: str) -> str:
+        graph, model = self._graph, self._model
+        hidden = linear(graph, model, f"{name}.in", inputs)
+        if not model.follows_relu(f"{name}.out"):
+            operator, attributes = _ACTIVATIONS[model.activation]
+            hidden = graph.op(operator, hidden, **attributes)
+        if f"{name}.linear" in model.matrices:
+            hidden = graph.op("Mul", hidden, linear(graph, model, f"{name}.linear", inputs))
+        return linear(graph, model, f"{name}.out", hidden)
+
+    def _norm(self, name: str, inputs: str) -> str:
+        graph, norm = self._graph, self._model.norms.get(name)
+        if norm is None:
+            return inputs
+        operator = "RMSNormalization" if self._model.family.rms_norm else "LayerNormalization"
+        arrays = [graph.constant(array) for array in (norm.gain, norm.bias) if array is not None]
+        return graph.op(operator, inputs, *arrays, epsilon=self._model.norm_epsilon)
+
+
+_ACTIVATIONS: dict[str, tuple[str, dict[str, float]]] = {
+    "relu": ("Relu", {}),
+    "gelu": ("Gelu", {}),
+    "gelu_tanh": ("FastGelu", {}),
+    "swish": ("QuickGelu", {"alpha": 1.0}),
+}

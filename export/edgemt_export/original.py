@@ -1,0 +1,130 @@
+"""The checkpoint itself, in transformers, as an engine."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+import transformers
+
+from edgemt.engines.base import Engine, Floats, Forced, Hypothesis, Request, Search
+from edgemt.tokenizer import Conventions
+from edgemt_export.checkpoints.locate import Checkpoint
+
+
+def load_original(checkpoint: Checkpoint) -> Any:
+    """In float32 and ready for inference, with any adapter on it, unmerged."""
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
+        checkpoint.folder, dtype=torch.float32, trust_remote_code=False
+    )
+    if checkpoint.adapter:
+        from peft import PeftModel
+
+        model = PeftModel.from_pretrained(model, checkpoint.adapter)
+    return model.eval()
+
+
+class TorchEngine(Engine):
+    """Runs `model` on the device that it is on, with as many threads as torch is set to."""
+
+    def __init__(self, model: Any, conventions: Conventions) -> None:
+        super().__init__(conventions, workers=1)
+        self._model = model
+        if model.device.type != "cpu":
+            self.batch_tokens = 16_000
+
+    @torch.inference_mode()
+    def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
+        conventions, config = self.conventions, self._model.config
+        forced = self._padded([[conventions.start, *request.prefix] for request in requests])
+        recorder = _BestLogProbs(search.banned)
+        is_greedy = search.beam == 1
+        sequences = self._model.generate(
+            **self._encoder_inputs([request.source for request in requests]),
+            decoder_input_ids=forced,
+            max_new_tokens=requests[0].max_tokens,
+            num_beams=search.beam,
+            logits_processor=transformers.LogitsProcessorList([recorder] * is_greedy),
+            suppress_tokens=None if is_greedy else list(search.banned) or None,
+            # The cache of transformers fails where T5's decoder is deeper than its encoder.
+            use_cache=getattr(config, "num_decoder_layers", 0) <= getattr(config, "num_layers", 0),
+            **_PLAIN_SEARCH | ({} if is_greedy else {"early_stopping": True, "length_penalty": 1}),
+        )
+        found = []
+        for row, ids in enumerate(sequences[:, forced.shape[1] :].tolist()):
+            ids = ids[: ids.index(conventions.end) + 1] if conventions.end in ids else ids
+            request, alignment = requests[row], None
+            if is_greedy and not search.align:
+                log_probs = torch.stack(recorder.steps[: len(ids)])[:, row].cpu().numpy()
+            else:
+                log_probs, alignment = self._force(
+                    Forced(request.source, [*request.prefix, *ids]), search.align, len(ids)
+                )
+            found.append(self.hypothesis(ids, float(log_probs.sum()), alignment))
+        return found
+
+    def score_pair(self, pair: Forced) -> Floats:
+        return self._force(pair, align=False, last=len(pair.target))[0]
+
+    @torch.inference_mode()
+    def _force(self, pair: Forced, align: bool, last: int) -> tuple[Floats, Floats | None]:
+        """Log-probabilities and, if asked, attention for the `last` tokens of the target."""
+        if align:
+            _use_eager_attention(self._model)
+        result = self._model(
+            **self._encoder_inputs([pair.source]),
+            decoder_input_ids=self._padded([[self.conventions.start, *pair.target[:-1]]]),
+            output_attentions=align,
+            use_cache=False,
+        )
+        chosen = self._padded([pair.target]).T
+        log_probs = result.logits[0].float().log_softmax(-1).gather(1, chosen)[-last:, 0]
+        if not align:
+            return log_probs.cpu().numpy(), None
+        layer = result.cross_attentions[len(result.cross_attentions) * 2 // 3]
+        return log_probs.cpu().numpy(), layer[0].float().mean(0)[-last:].cpu().numpy()
+
+    def _encoder_inputs(self, sources: Sequence[Sequence[int]]) -> dict[str, torch.Tensor]:
+        return {
+            "input_ids": self._padded(sources, self._model.config.pad_token_id),
+            "attention_mask": self._padded([[1] * len(source) for source in sources]),
+        }
+
+    def _padded(self, rows: Sequence[Sequence[int]], pad: int = 0) -> torch.Tensor:
+        width = max(map(len, rows))
+        padded = [[*row, *[pad] * (width - len(row))] for row in rows]
+        return torch.tensor(padded, device=self._model.device)
+
+
+# Overrides what the checkpoint asks for, so that all engines search alike.
+_PLAIN_SEARCH: dict[str, Any] = {
+    "do_sample": False,
+    "bad_words_ids": None,
+    "forced_bos_token_id": None,
+    "forced_eos_token_id": None,
+    "min_length": 0,
+    "no_repeat_ngram_size": 0,
+    "repetition_penalty": 1.0,
+}
+
+
+class _BestLogProbs(transformers.LogitsProcessor):
+    """Notes what greedy search picks. `output_scores` would keep every step's whole logits."""
+
+    def __init__(self, banned: Sequence[int]) -> None:
+        self._banned = list(banned)
+        self.steps: list[torch.Tensor] = []
+
+    def __call__(self, input_ids: Any, scores: Any) -> Any:
+        scores = scores.log_softmax(-1)
+        scores[:, self._banned] = -torch.inf
+        self.steps.append(scores.amax(-1))
+        return scores
+
+
+def _use_eager_attention(model: Any) -> None:
+    """The fused kernels do not show their weights. T5's stacks each hold their own config."""
+    for module in model.modules():
+        if isinstance(module, transformers.PreTrainedModel):
+            module.set_attn_implementation("eager")

@@ -1,0 +1,130 @@
+"""The float32 model on the sample text: what every other form of it is measured against."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from edgemt.checks import CheckSentence
+from edgemt.engines.base import Floats, Forced, Request, Search
+from edgemt.engines.onnx.engine import OnnxEngine
+from edgemt.engines.onnx.session import Arrays
+from edgemt.tokenizer import Tokenizer
+from edgemt_export.model import Model
+from edgemt_export.onnx_writer import write_onnx
+from edgemt_export.quantize import rounding_error
+from edgemt_export.samples import Sample
+
+_MAX_TOKENS = 48
+# Above this share of non-zero inputs, gathering a matrix's rows costs more than it saves.
+_MAX_SPARSE_DENSITY = 0.1
+
+
+@dataclass(frozen=True, slots=True)
+class Agreement:
+    """Between two models' next-token distributions, per token."""
+
+    divergence_nats: float
+    same_best: float
+
+    def __str__(self) -> str:
+        return f"same next token {self.same_best:.1%}, divergence {self.divergence_nats:.4f} nats"
+
+
+class Reference:
+    def __init__(
+        self, model: Model, tokenizer: Tokenizer, samples: Sequence[Sample], scratch: Path
+    ) -> None:
+        self._model = model
+        write_onnx(model, scratch, tapped=True)
+        self._engine = OnnxEngine(scratch, tokenizer.conventions, threads=1)
+        pairs = self._translate(tokenizer, samples)
+
+        self._seen: dict[str, list[Floats]] = defaultdict(list)
+        self._engine.network.observe = self._record
+        scores = self._engine.score(pairs)
+        self._engine.network.observe = lambda outputs: None
+        self.sentences = [
+            CheckSentence(
+                source=sample.direction.source,
+                target=sample.direction.target,
+                text=sample.text,
+                translation=tokenizer.decode_as_original(pair.target),
+                source_ids=pair.source,
+                target_ids=pair.target,
+                log_probs=log_probs.astype(float).round(5).tolist(),
+            )
+            for sample, pair, log_probs in zip(samples, pairs, scores, strict=True)
+        ]
+
+    def agreement(self, engine: OnnxEngine) -> Agreement:
+        divergences, same = [], []
+        for sentence in self.sentences:
+            exact = self._engine.distributions(sentence.forced)
+            rough = engine.distributions(sentence.forced)
+            divergences.append((np.exp(exact) * (exact - rough)).sum(axis=1))
+            same.append(exact.argmax(axis=1) == rough.argmax(axis=1))
+        return Agreement(*(float(np.concatenate(part).mean()) for part in (divergences, same)))
+
+    def tuned_model(self) -> Model:
+        """The model, with the settings that depend on how it behaves."""
+        model = self._model
+        sparse = frozenset(
+            name
+            for name in model.matrices
+            if name.startswith("decoder.")
+            and model.follows_relu(name)
+            and np.mean(np.concatenate(self._seen[f"input:{name}"]) > 0) < _MAX_SPARSE_DENSITY
+        )
+        layers = range(model.stacks["decoder"].layers)
+        return replace(model, sparse=sparse, alignment_layer=max(layers, key=self._copy_attention))
+
+    def by_sensitivity(self) -> list[str]:
+        """The matrices' names, starting with those that int8 disturbs most."""
+
+        def error(name: str) -> float:
+            seen = self._seen.get(f"input:{name}")
+            inputs = np.concatenate(seen) if seen else None
+            return rounding_error(self._model.matrices[name].weight, inputs)
+
+        return sorted(self._model.matrices, key=error, reverse=True)
+
+    def _translate(self, tokenizer: Tokenizer, samples: Sequence[Sample]) -> list[Forced]:
+        conventions = tokenizer.conventions
+        longest = min(conventions.max_source_tokens, conventions.max_target_tokens, _MAX_TOKENS + 8)
+        requests = [
+            Request(
+                source=tokenizer.frame(
+                    tokenizer.encode(sample.text)[: longest - 8], sample.direction.marks
+                ),
+                prefix=sample.direction.marks.forced,
+                max_tokens=longest - 8,
+            )
+            for sample in samples
+        ]
+        outputs = self._engine.generate(requests, Search(banned=conventions.banned))
+        return [
+            Forced(request.source, [*request.prefix, *output.ids, conventions.end])
+            for request, output in zip(requests, outputs, strict=True)
+        ]
+
+    def _record(self, outputs: Arrays) -> None:
+        for name, array in outputs.items():
+            if name.startswith(("input:", "attention:")):
+                self._seen[name].append(array)
+
+    def _copy_attention(self, layer: int) -> tuple[float, float]:
+        """How much a layer attends to a name or number while the model copies it.
+
+        Where nothing is copied, the usual place decides: two thirds of the way up.
+        """
+        total = 0.0
+        seen = self._seen[f"attention:decoder.{layer}.cross"]
+        for sentence, weights in zip(self.sentences, seen, strict=True):
+            source = sentence.source_ids[:-1]
+            for place, token in enumerate(sentence.target_ids[:-2]):
+                if source.count(token) == 1:
+                    total += float(weights[0, :, place, source.index(token)].mean())
+        return total, -abs(layer + 1 - self._model.stacks["decoder"].layers * 2 / 3)

@@ -1,0 +1,121 @@
+"""What every engine takes and gives, and the batching and threading that they share."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgemt.engines.batching import plan_batches
+from edgemt.tokenizer import Conventions
+
+Floats = NDArray[np.float32]
+Ids = NDArray[np.int64]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Request:
+    source: Sequence[int]
+    # Forced at the start of the output. The hypothesis and the limit leave it out.
+    prefix: Sequence[int] = ()
+    max_tokens: int
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Search:
+    beam: int = 1
+    banned: Sequence[int] = ()
+    align: bool = False
+
+
+GREEDY = Search()
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Hypothesis:
+    """`ids` has no end token, but `log_prob` counts it where the model gave one."""
+
+    ids: Sequence[int]
+    log_prob: float
+    ended_by: Literal["end_token", "limit"]
+    # Attention of each output token over the source, [len(ids), len(source)].
+    alignment: Floats | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Forced:
+    """A source with a given output, which includes its prefix and its end token."""
+
+    source: Sequence[int]
+    target: Sequence[int]
+
+
+class Engine(ABC):
+    """Safe to share between threads: at most `workers` batches run at a time, whoever asks."""
+
+    batch_tokens = 1600
+
+    def __init__(self, conventions: Conventions, workers: int) -> None:
+        self.conventions = conventions
+        self._workers = workers
+        self._cores = threading.Semaphore(workers)
+
+    def generate(self, requests: Sequence[Request], search: Search = GREEDY) -> list[Hypothesis]:
+        """The best output for each request, in the order given."""
+        batches = plan_batches(
+            [len(request.source) for request in requests],
+            kinds=[self.kind(request) for request in requests],
+            max_tokens=self.batch_tokens // search.beam,
+            workers=self._workers,
+        )
+        found: dict[int, Hypothesis] = {}
+
+        def run(batch: Sequence[int]) -> None:
+            with self._cores:
+                hypotheses = self.generate_batch([requests[index] for index in batch], search)
+            found.update(zip(batch, hypotheses, strict=True))
+
+        self._spread(run, batches)
+        return [found[index] for index in range(len(requests))]
+
+    def score(self, pairs: Sequence[Forced]) -> list[Floats]:
+        """The log-probability of each target token."""
+        with self._cores:
+            return [self.score_pair(pair) for pair in pairs]
+
+    def kind(self, request: Request) -> tuple[int, ...]:
+        """What the requests of one batch must have in common."""
+        return len(request.prefix), -request.max_tokens
+
+    @abstractmethod
+    def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
+        """Decodes requests together. They are of one kind, and sorted by length."""
+
+    @abstractmethod
+    def score_pair(self, pair: Forced) -> Floats: ...
+
+    def hypothesis(
+        self, ids: Sequence[int], log_prob: float, alignment: Floats | None = None
+    ) -> Hypothesis:
+        """Wraps generated ids, which may or may not close with the end token."""
+        ended = bool(ids) and ids[-1] == self.conventions.end
+        length = len(ids) - ended
+        return Hypothesis(
+            ids=ids[:length],
+            log_prob=log_prob,
+            ended_by="end_token" if ended else "limit",
+            alignment=None if alignment is None else alignment[:length],
+        )
+
+    def _spread(self, run: Callable[[Sequence[int]], None], batches: list[list[int]]) -> None:
+        if self._workers == 1 or len(batches) <= 1:
+            for batch in batches:
+                run(batch)
+            return
+        from concurrent.futures import ThreadPoolExecutor  # Late: it costs start-up time.
+
+        with ThreadPoolExecutor(self._workers) as pool:
+            list(pool.map(run, batches))

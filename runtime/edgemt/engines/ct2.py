@@ -1,0 +1,50 @@
+"""The CTranslate2 engine. Its vocabulary spells each id as a number."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import ctranslate2
+import numpy as np
+
+from edgemt.engines.base import Engine, Floats, Forced, Hypothesis, Request, Search
+from edgemt.tokenizer import Conventions
+
+
+class Ct2Engine(Engine):
+    def __init__(self, folder: Path, conventions: Conventions, threads: int) -> None:
+        super().__init__(conventions, threads)
+        self._model = ctranslate2.Translator(str(folder), inter_threads=threads, intra_threads=1)
+
+    def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
+        forced = len(requests[0].prefix)
+        results = self._model.translate_batch(
+            [_spelt(request.source) for request in requests],
+            [_spelt(request.prefix) for request in requests] if forced else None,
+            beam_size=search.beam,
+            suppress_sequences=[_spelt([token]) for token in search.banned] or None,
+            max_input_length=0,
+            min_decoding_length=0,
+            max_decoding_length=forced + requests[0].max_tokens,
+            return_end_token=True,
+            return_scores=True,
+            return_attention=search.align,
+        )
+        return [
+            self.hypothesis(
+                [int(token) for token in result.hypotheses[0][forced:]],
+                result.scores[0] * len(result.hypotheses[0]),  # Its scores are per token.
+                np.array(result.attention[0][forced:], np.float32) if search.align else None,
+            )
+            for result in results
+        ]
+
+    def score_pair(self, pair: Forced) -> Floats:
+        # CTranslate2 adds an end token to the target, and scores it.
+        (result,) = self._model.score_batch(
+            [_spelt(pair.source)], [_spelt(pair.target)], max_input_length=0
+        )
+        return np.array(result.log_probs[: len(pair.target)], np.float32)
+
+
+def _spelt(ids: Sequence[int]) -> list[str]:
+    return [str(token) for token in ids]

@@ -1,0 +1,1 @@
+"""The ONNX Runtime engine: our own graphs, cache and search."""

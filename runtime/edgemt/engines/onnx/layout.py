@@ -1,0 +1,44 @@
+"""The files of a bundle's ONNX engine, as the exporter writes them and the runtime reads them."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+LAYOUT = "layout.json"
+WEIGHTS = "weights.bin"
+ENCODER = "encoder.onnx"
+DECODER = "decoder.onnx"
+OUTPUT = "output.onnx"
+SCREEN = "screen.onnx"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Stored:
+    """Where a [rows, width] table lies in the weights file. Scales and biases are float32."""
+
+    rows: int
+    width: int
+    dtype: str
+    offset: int
+    scales_offset: int | None
+    biases_offset: int | None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Layout:
+    decoder_heads: int
+    decoder_head_width: int
+    decoder_layers: int
+    has_screen: bool
+    source_embedding: Stored
+    target_embedding: Stored
+    output: Stored
+
+    @classmethod
+    def load(cls, folder: Path) -> "Layout":
+        fields = json.loads((folder / LAYOUT).read_bytes())
+        tables = {key: Stored(**value) for key, value in fields.items() if isinstance(value, dict)}
+        return cls(**fields | tables)
+
+    def save(self, folder: Path) -> None:
+        (folder / LAYOUT).write_text(json.dumps(asdict(self), indent=1), "utf-8")

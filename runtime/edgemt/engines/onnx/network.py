@@ -1,0 +1,64 @@
+"""The graphs and tables of one model, and its encoder."""
+
+from collections.abc import Callable, Sequence
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+
+from edgemt.engines.base import Floats
+from edgemt.engines.onnx.layout import DECODER, ENCODER, WEIGHTS, Layout
+from edgemt.engines.onnx.output import OutputLayer
+from edgemt.engines.onnx.session import Arrays, Session
+from edgemt.engines.onnx.table import Table, WeightsFile
+
+# Attention lengths are padded to whole vectors. More padding then only adds exact zeros, in the
+# same order, so a sentence gets the same bits whatever shares its batch.
+LANES = 8
+# Enough rows for the matrix kernels, few enough for the activations to stay in the cache.
+_ENCODER_TOKENS = 192
+
+
+class Network:
+    def __init__(self, folder: Path) -> None:
+        self.layout = layout = Layout.load(folder)
+        weights = WeightsFile(folder / WEIGHTS)
+        self.source_embedding = Table(weights, layout.source_embedding)
+        self.target_embedding = Table(weights, layout.target_embedding)
+        self.encoder = Session(folder / ENCODER)
+        self.decoder = Session(folder / DECODER)
+        self.output = OutputLayer(folder, layout, Table(weights, layout.output))
+        # Sees everything that the graphs put out. The exporter measures activations with it.
+        self.observe: Callable[[Arrays], None] = lambda outputs: None
+
+    def empty_memory(self, sentences: int, length: int) -> Floats:
+        """Zeros for [layers, key and value, sentences, heads, length, head width]."""
+        layout = self.layout
+        heads, width = layout.decoder_heads, layout.decoder_head_width
+        return np.zeros((layout.decoder_layers, 2, sentences, heads, length, width), np.float32)
+
+    def encode(self, sources: Sequence[Sequence[int]]) -> Floats:
+        """The keys and values that the decoder attends to, in the shape of `empty_memory`.
+
+        Neighbours of equal length run together, so the encoder needs no padding and no mask.
+        """
+        memory = self.empty_memory(len(sources), round_up(max(map(len, sources)), LANES))
+        row = 0
+        for length, group in groupby(sources, key=len):
+            equal = np.array(list(group))
+            at_once = max(1, _ENCODER_TOKENS // length)
+            for first in range(0, len(equal), at_once):
+                ids = equal[first : first + at_once]
+                outputs = self.encoder.run(
+                    {"embedded": self.source_embedding.embed(ids), "positions": np.arange(length)}
+                )
+                self.observe(outputs)
+                for layer, target in enumerate(memory[:, :, row : row + len(ids), :, :length]):
+                    parts = outputs[f"memory.{layer}"].reshape(*ids.shape, 2, target.shape[2], -1)
+                    target[...] = parts.transpose(2, 0, 3, 1, 4)
+                row += len(ids)
+        return memory
+
+
+def round_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit

@@ -1,0 +1,101 @@
+"""Greedy and beam search over any model that can be stepped."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgemt.engines.base import Floats, Ids
+
+
+class Stepper(Protocol):
+    """Sentences being decoded side by side, each with one or more beams."""
+
+    def best(self, count: int) -> tuple[Ids, Floats]:
+        """The likeliest next tokens and their log-probabilities, [sentences, beams, count]."""
+
+    def advance(self, tokens: Ids, parents: Ids | None = None) -> None:
+        """Continues the beams `parents` with `tokens`, both [sentences, beams]."""
+
+    def keep(self, rows: Ids) -> None:
+        """Drops every sentence but `rows`, which move into this order."""
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    """An output, with its end token if it has one, and the beam that gave each token."""
+
+    ids: list[int]
+    beams: list[int]
+    log_prob: float
+
+
+def greedy(model: Stepper, limits: Sequence[int], end: int) -> list[Path]:
+    limit = np.asarray(limits)
+    ids = np.zeros((len(limit), limit.max()), np.int64)
+    log_probs = np.zeros(len(limit))
+    lengths = np.zeros(len(limit), np.int64)
+    live = np.arange(len(limit))
+    for step in range(limit.max()):
+        best, scores = model.best(1)
+        tokens = best[:, 0, 0]
+        ids[live, step] = tokens
+        log_probs[live] += scores[:, 0, 0]
+        done = (tokens == end) | (limit == step + 1)
+        if done.any():
+            lengths[live[done]] = step + 1
+            if done.all():
+                break
+            rows = _fill_gaps(done)
+            model.keep(rows)
+            live, limit, tokens = live[rows], limit[rows], tokens[rows]
+        model.advance(tokens[:, None])
+    return [
+        Path(row[:length].tolist(), [0] * length, log_prob)
+        for row, length, log_prob in zip(ids, lengths.tolist(), log_probs.tolist(), strict=True)
+    ]
+
+
+def beam(model: Stepper, limits: Sequence[int], end: int, width: int) -> list[Path]:
+    """The best path by log-probability per token, among the first `width` that end."""
+    limit = np.asarray(limits)
+    live = np.arange(len(limit))
+    ended: list[list[Path]] = [[] for _ in limits]
+    scores = np.zeros((len(limit), 1), np.float32)
+    history = np.zeros((len(limit), 1, 0, 2), np.int64)  # [sentences, beams, steps, id and beam]
+    for step in range(limit.max()):
+        count = width + 1  # One of a beam's candidates may be the end token.
+        best, log_probs = model.best(count)
+        rows = np.arange(len(live))[:, None]
+        totals = (scores[:, :, None] + log_probs).reshape(len(live), -1)
+        order = np.argsort(-totals, axis=1, kind="stable")[:, : 2 * width]
+        totals, parents = totals[rows, order], order // count
+        tokens = best.reshape(len(live), -1)[rows, order]
+        latest = np.stack([tokens, parents], axis=-1)[:, :, None]
+        history = np.concatenate([history[rows, parents], latest], axis=2)
+
+        ends = (tokens == end) | (limit == step + 1)[:, None]
+        for row, rank in np.argwhere(ends[:, :width]).tolist():
+            ids, beams = history[row, rank].T.tolist()
+            ended[live[row]].append(Path(ids, beams, float(totals[row, rank])))
+        done = np.array([len(ended[sentence]) >= width for sentence in live.tolist()])
+        if done.all():
+            break
+        rows = _fill_gaps(done)[:, None]
+        if done.any():
+            model.keep(rows[:, 0])
+            live, limit = live[rows[:, 0]], limit[rows[:, 0]]
+        going = np.argsort(ends[rows[:, 0]], axis=1, kind="stable")[:, :width]
+        scores, history = totals[rows, going], history[rows, going]
+        model.advance(tokens[rows, going], parents[rows, going])
+    return [max(paths, key=lambda path: path.log_prob / len(path.ids)) for paths in ended]
+
+
+def _fill_gaps(done: NDArray[np.bool_]) -> Ids:
+    """The rows that go on. The last ones take the places of finished ones, which copies least."""
+    going = np.flatnonzero(~done)
+    rows = np.arange(len(going))
+    rows[done[: len(going)]] = going[going >= len(going)]
+    return rows

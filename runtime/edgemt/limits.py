@@ -1,0 +1,10 @@
+"""Sizes past which edgemt refuses, or changes how it works."""
+
+MAX_BEAM = 32
+# One line or one call's text. Files of any length are read line by line.
+MAX_TEXT_CHARACTERS = 10_000_000
+
+
+def output_limit(source_tokens: int, most: int) -> int:
+    """Room for any honest translation. Few distinct values, as some engines batch by it."""
+    return min(most, max(32, 1 << (5 * source_tokens // 2 + 8).bit_length()))

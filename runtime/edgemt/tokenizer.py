@@ -1,0 +1,104 @@
+"""Text to token ids and back, the same way for every family."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from sentencepiece import SentencePieceProcessor
+
+from edgemt.routes import Marks, Route
+
+CONVENTIONS = "conventions.json"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Conventions:
+    """What a model expects around its pieces. Ids are the model's own."""
+
+    routes: Sequence[Route]
+    source_end: int
+    source_unknown: int
+    start: int
+    end: int
+    unknown: int
+    banned: Sequence[int]
+    max_source_tokens: int
+    max_target_tokens: int
+    # Vocabulary entries that the source's SentencePiece model lacks.
+    foreign: Mapping[str, int]
+    # Whether the original tokenizer closes up the space before punctuation.
+    tidies: bool
+
+    @classmethod
+    def load(cls, folder: Path) -> "Conventions":
+        fields = json.loads((folder / CONVENTIONS).read_bytes())
+        return cls(**fields | {"routes": [Route.from_json(route) for route in fields["routes"]]})
+
+
+class Tokenizer:
+    """SentencePiece cuts the source; `ids` maps its pieces to the model's rows.
+
+    `spellings` holds the UTF-8 bytes of each output id, each followed by a zero byte.
+    """
+
+    def __init__(
+        self, model: bytes, ids: NDArray[np.int32], spellings: bytes, conventions: Conventions
+    ) -> None:
+        self.conventions = conventions
+        self._pieces = SentencePieceProcessor(model_proto=model)
+        self._ids = ids
+        self._spellings = spellings
+        ends = np.flatnonzero(np.frombuffer(spellings, np.uint8) == 0)
+        self._starts = np.concatenate([[0], ends + 1])
+
+    @classmethod
+    def load(cls, folder: Path) -> "Tokenizer":
+        return cls(
+            (folder / "source.model").read_bytes(),
+            np.fromfile(folder / "source_ids.bin", "<i4"),
+            (folder / "spellings.bin").read_bytes(),
+            Conventions.load(folder),
+        )
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        (folder / CONVENTIONS).write_text(json.dumps(asdict(self.conventions)), "utf-8")
+        (folder / "source.model").write_bytes(self._pieces.serialized_model_proto())
+        self._ids.astype("<i4").tofile(folder / "source_ids.bin")
+        (folder / "spellings.bin").write_bytes(self._spellings)
+
+    def encode(self, text: str) -> list[int]:
+        """The ids of the text's pieces. Text never becomes a control token."""
+        ids: list[int] = self._ids[self._pieces.encode(text)].tolist()
+        foreign, unknown = self.conventions.foreign, self.conventions.source_unknown
+        if foreign and unknown in ids:
+            pieces = self._pieces.encode(text, out_type=str)
+            return [
+                foreign.get(piece, unknown) if token == unknown else token
+                for token, piece in zip(ids, pieces, strict=True)
+            ]
+        return ids
+
+    def frame(self, ids: Sequence[int], marks: Marks) -> tuple[int, ...]:
+        """What the encoder reads: the pieces, with language marks and the end token."""
+        return (*marks.before, *ids, self.conventions.source_end, *marks.after)
+
+    def spell(self, ids: Sequence[int]) -> list[bytes]:
+        """The bytes of each output id. Control tokens have none."""
+        rows = np.asarray(ids, np.intp)
+        bounds = zip(self._starts[rows].tolist(), self._starts[rows + 1].tolist(), strict=True)
+        return [self._spellings[start : end - 1] for start, end in bounds]
+
+    def decode(self, ids: Sequence[int]) -> str:
+        return b"".join(self.spell(ids)).decode(errors="replace").strip()
+
+    def decode_as_original(self, ids: Sequence[int]) -> str:
+        """The text as the checkpoint's own tokenizer gives it."""
+        text = self.decode(ids)
+        if self.conventions.tidies:
+            for spaced in (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"):
+                text = text.replace(spaced, spaced.strip())
+        return text
