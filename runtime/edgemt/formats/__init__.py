@@ -1,12 +1,13 @@
 """Translating files: each format finds its text, and keeps everything around it."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import PurePath
 
 from edgemt.errors import InputError
-from edgemt.formats.job import Job
+from edgemt.formats.job import Job, malformed
 from edgemt.segments import TranslateSegments
 
 MAX_DOCUMENT_BYTES = 100_000_000
@@ -52,6 +53,10 @@ def translate_document(
             f"{name} is larger than {kind.max_bytes // 10**6} MB, the limit for {kind.name} files. "
             "Split it into smaller files."
         )
+    # Python's HTML parser raises ValueError on a number of thousands of digits.
+    if found := re.search(rb"&#\d{1000}", data):
+        line = data.count(b"\n", 0, found.start()) + 1
+        raise malformed(name, line, "this &#number; is too long to be a character. Remove it.")
     rewrite = import_module(f"{__name__}.{kind.module}").rewrite
     rewrite(data, job)
     return rewrite(data, job) if job.answer(translate) else data

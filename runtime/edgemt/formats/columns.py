@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from edgemt.formats.job import malformed
 from edgemt.formats.languages import is_language, same_code
 
+_MAX_COLUMNS = 500
 _FILLER = re.compile(r"(?<![a-z])(?:phrase|segment|sentence|string|term|text|word)s?(?![a-z])")
 _SIDES = (("source", "src", "original"), ("target", "tgt", "trg", "translation", "translated"))
 
@@ -15,7 +16,7 @@ def find_columns(
 ) -> tuple[int, int] | None:
     found = []
     for code, side in zip((source, target), _SIDES, strict=True):
-        fits = [_fit(label, code, side, source, target) for label in labels]
+        fits = [_fit(label, code, side, source, target) for label in labels[:_MAX_COLUMNS]]
         best = max(fits, default=0)
         found.append([index for index, fit in enumerate(fits) if best and fit == best])
     sources, targets = found

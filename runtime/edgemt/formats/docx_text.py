@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from edgemt.formats.attributes import escape, with_attribute
+from edgemt.formats.attributes import with_attribute
 from edgemt.formats.job import Job
 from edgemt.formats.pieces import Kind, Piece, changed, translate_pieces
 from edgemt.formats.xml_tree import Document, Element
@@ -99,7 +99,7 @@ class PartTranslator:
         return f"<{self._w}r>{properties}{content}</{self._w}r>"
 
     def _text_run(self, properties: str, text: str) -> str:
-        text = escape(text, self._document.ascii_only)
+        text = self._document.escape(text)
         return self._run(properties, f'<{self._w}t xml:space="preserve">{text}</{self._w}t>')
 
     def _content(self, parent: Element) -> tuple[str, list[Piece]]:

@@ -14,7 +14,8 @@ from edgemt.formats.markdown_inline import MAX_LEVELS, InlineTranslator, make_pa
 from edgemt.formats.webpage import translate_html
 
 _FRONT_MATTER = re.compile(
-    r"\ufeff?(?:(---|\+\+\+)[ \t]*\r?\n(?!\s*?\n).*?(?<=\n)(?:\1|\.\.\.)[ \t]*(?:\r?\n|\Z))?",
+    r"\ufeff?(?:(---|\+\+\+)[ \t]*(?>\r\n?|\n)(?![ \t]*[\r\n])"
+    r".*?(?<=[\r\n])(?:\1|\.\.\.)[ \t]*(?:\r\n?|\n|\Z))?",
     re.DOTALL,
 )
 

@@ -18,6 +18,7 @@ from edgemt.segments import Tag
 Kind = Literal["text", "new", "open", "close", "object", "point", "code", "break", "fixed"]
 
 _SPACE = " \t\r\n"
+_BAR = re.compile(r"(\|)(?![^{}]{0,200}\})")  # Not the one in {{ name | filter }}.
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +57,15 @@ def split_objects(text: str, pattern: re.Pattern[str]) -> list[Piece]:
     return [
         Piece("object", part) if index % 2 else Piece("text", part, part)
         for index, part in enumerate(pattern.split(text))
+        if part
+    ]
+
+
+def split_choices(text: str, escape: Callable[[str], str] = str) -> list[Piece]:
+    """A message whose plural forms stand between bars, as in Symfony, Laravel and Vue."""
+    return [
+        Piece("fixed", part) if part == "|" else Piece("text", escape(part), part)
+        for part in _BAR.split(text)
         if part
     ]
 

@@ -19,6 +19,7 @@ _FOLLOWS = {
     "msgctxt": ("msgid",),
     "msgid": ("msgid_plural", "msgstr"),
     "msgid_plural": ("msgstr[0]",),
+    "msgstr": ("msgid",),
 }
 
 
@@ -67,9 +68,7 @@ def read_entries(lines: Iterable[str], name: object) -> Iterator[Entry]:
         entry.lines.append(line)
         if found:
             if found[1]:
-                expected = _FOLLOWS.get(keyword) or (
-                    ("msgid",) if keyword == "msgstr" else (f"msgstr[{len(entry.translations)}]",)
-                )
+                expected = _FOLLOWS.get(keyword) or (f"msgstr[{int(keyword[7:-1]) + 1}]",)
                 if (keyword := found[1]) not in expected:
                     raise malformed(
                         name, number, f"expected {' or '.join(expected)}, found {keyword}."

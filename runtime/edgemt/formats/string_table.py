@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from edgemt.files import decode
 from edgemt.formats.job import MAX_DEPTH, Job, malformed, too_deep
-from edgemt.formats.pieces import render, split_objects, translate_pieces
+from edgemt.formats.pieces import Piece, render, split_choices, split_objects, translate_pieces
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[][{}]', re.DOTALL)
 # Chrome's $NAME$, and i18next's $t(other.key).
@@ -33,12 +33,17 @@ def rewrite(data: bytes, job: Job) -> bytes:
         if top_key == "@@locale":
             translation = job.target.replace("-", "_")
         elif not is_metadata and (not is_wrapped or key in _MESSAGE_KEYS):
-            translation = render(translate_pieces(split_objects(value, _REFERENCE), job), str)
+            translation = render(translate_pieces(_pieces(value), job), str)
         if translation != value:
             parts += [text[position : found.start()], json.dumps(translation, ensure_ascii=False)]
             position = found.end()
     # JSON can spell half a surrogate pair, but only as an escape.
     return "".join([*parts, text[position:]]).encode(errors="backslashreplace")
+
+
+def _pieces(message: str) -> Iterator[Piece]:
+    for piece in split_objects(message, _REFERENCE):
+        yield from split_choices(piece.raw) if piece.kind == "text" else [piece]
 
 
 def _is_wrapped_message(value: object) -> bool:

@@ -30,7 +30,7 @@ def read_table(
     else:
         is_padded = any(f'{delimiter} "' in line for line in sample)
         rows = _quoted_rows(chain(sample, lines), delimiter, is_padded, name)
-    rows = (row for row in rows if any(map(str.strip, row[1])))
+    rows = (row for row in rows if not _is_filler(row[1]))
     head = list(islice(rows, _HEADER_ROWS))
     if not head:
         return
@@ -46,6 +46,11 @@ def read_table(
             text, translation = translation, ""  # A lone cell is a term, whatever the order.
         if text:
             yield text, translation
+
+
+def _is_filler(cells: list[str]) -> bool:
+    """An empty row, or a comment."""
+    return not "".join(cells[1:]).strip() and "".join(cells).strip()[:2] in ("", "# ")
 
 
 def _delimiter(sample: list[str], name: object, source: str, target: str, tabs: bool) -> str:
@@ -81,13 +86,18 @@ def _is_quoted(sample: list[str]) -> bool:
     quoted = [cell for cell in cells if _QUOTED.fullmatch(cell)]
     if any('"' in cell and not _QUOTED.fullmatch(cell) for cell in cells):
         return False
-    # A spreadsheet quotes every cell, or those that need it. Two stray quotes span whole rows.
-    needs_quotes = any('""' in cell[1:-1] or ("\n" in cell) != ("\t" in cell) for cell in quoted)
+    # A spreadsheet quotes every cell, or those that need it. Two stray quotes have a tab between.
+    needs_quotes = any("\n" in cell and "\t" not in cell for cell in quoted)
     return needs_quotes or (len(quoted) == len(cells) > 2)
 
 
 def _literal_rows(lines: Iterable[str]) -> Iterator[_Row]:
-    return enumerate((line.rstrip("\r\n").split("\t") for line in lines), 1)
+    def unquoted(cell: str) -> str:
+        is_escaped = '""' in cell[1:-1] and _QUOTED.fullmatch(cell)
+        return cell[1:-1].replace('""', '"') if is_escaped else cell
+
+    for number, line in enumerate(lines, 1):
+        yield number, list(map(unquoted, line.rstrip("\r\n").split("\t")))
 
 
 def _quoted_rows(

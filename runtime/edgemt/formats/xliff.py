@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from edgemt.formats.attributes import escape, with_attribute
+from edgemt.formats.attributes import with_attribute
 from edgemt.formats.bilingual import keeps_translations
 from edgemt.formats.job import Job, malformed
 from edgemt.formats.languages import is_language
-from edgemt.formats.pieces import Kind, Piece, changed, render, translate_pieces
+from edgemt.formats.pieces import Kind, Piece, changed, render, split_choices, translate_pieces
 from edgemt.formats.xml_tree import Document, Element
 
 _PAIRED = ("g", "pc", "mrk")
@@ -117,7 +117,7 @@ def _fill(document: Document, unit: Unit, job: Job) -> Iterator[_Edit]:
         tag = with_attribute(tag, "state", "needs-review-translation")
     elif unit.state:
         yield _set(document, unit.element, "state", "translated")
-    content = render(pieces, lambda text: escape(text, document.ascii_only))
+    content = render(pieces, document.escape)
     target = f"{tag}{content}</{prefix}target>"
     if unit.target:
         yield unit.target.start, document.end(unit.target), target
@@ -130,7 +130,7 @@ def _fill(document: Document, unit: Unit, job: Job) -> Iterator[_Edit]:
 def _pieces(document: Document, element: Element) -> Iterator[Piece]:
     for child in element.children:
         if isinstance(child, str):
-            yield Piece("text", escape(child, document.ascii_only), child)
+            yield from split_choices(child, document.escape)
             continue
         named = child.attributes
         protected = named.get("translate") == "no" or named.get("mtype") == "protected"

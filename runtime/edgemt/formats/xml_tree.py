@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import NoReturn
 from xml.parsers import expat
 
 from edgemt.files import decode
+from edgemt.formats.attributes import escape
 from edgemt.formats.job import MAX_DEPTH, malformed, too_deep
 
 _START_TAG = re.compile(rb"""<(?:[^"'>]++|"[^"]*+"|'[^']*+')*+>""")
@@ -55,7 +57,7 @@ class Parser:
             self._expat.Parse(data, final)
         except (expat.ExpatError, LookupError, ValueError) as error:
             cause = str(error).partition(": line")[0]
-            problem = f"not well-formed XML ({cause}). Mend it, or export it again as UTF-8."
+            problem = f"not valid XML: {cause}. Mend it, or export it again as UTF-8."
             raise malformed(self._name, self._expat.CurrentLineNumber, problem) from None
         detached, self._detached = self._detached, []
         return detached
@@ -102,7 +104,7 @@ class Document:
         parser.feed(data, final=True)
         self.data = data
         self.root = parser.root(root)
-        self.ascii_only = parser.encoding != "utf-8"
+        self.escape = partial(escape, ascii_only=parser.encoding != "utf-8")
 
     def inner_start(self, element: Element) -> int:
         tag = _START_TAG.match(self.data, element.start)

@@ -84,7 +84,7 @@ def msgfmt():
 
     def compile_catalogue(text):
         command = ["msgfmt", "--check", "--use-fuzzy", "-o", "-", "-"]
-        done = subprocess.run(command, input=text.encode(), capture_output=True)
+        done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
         assert done.returncode == 0, done.stderr.decode()
         return gettext.GNUTranslations(io.BytesIO(done.stdout))
 

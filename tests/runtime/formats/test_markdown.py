@@ -7,6 +7,7 @@ import pytest
         ("---\ntitle: a\n---\n# a #\n\nb\n===\n", "---\ntitle: a\n---\n# A #\n\nB\n===\n"),
         ("> 1. a\r\n>    *b*\r\n> 2. c\r\n", "> 1. A *B*\r\n> 2. C\r\n"),
         ("> one.  \n> Two\\\n> three\n", "> ONE.  \n> TWO\\\n> THREE\n"),
+        ("---\ra: b\r---\rc\rd\r", "---\ra: b\r---\rC D\r"),
         ("- [x] a\n- [ ] ~~b~~\n", "- [x] A\n- [ ] ~~B~~\n"),
         ("a `b`\n\n```\nc\n```\n\n    d\n", "A `b`\n\n```\nc\n```\n\n    d\n"),
         ("| a | a \\| `b\\|c` |\n|-|-|\n| | a |\n", "| A | A \\| `b\\|c` |\n|-|-|\n| | A |\n"),

@@ -8,7 +8,8 @@ from edgemt.formats.pairs import read_pairs
 DOG = [("dog", "Hund")]
 TMX = (
     '<?xml version="1.0" encoding="{}"?><!DOCTYPE tmx SYSTEM "tmx14.dtd"><tmx><body>'
-    '<tu><tuv xml:lang="DE-de"><seg>Hund</seg></tuv><tuv lang="en-US"><seg><bpt>b</bpt>dog</seg></tuv></tu>'
+    '<tu><tuv xml:lang="DE-de"><seg>Hund</seg></tuv>'
+    '<tuv lang="en-US"><seg><bpt>b</bpt>dog</seg></tuv></tu>'
     '<tu><tuv xml:lang="en"><seg>alone</seg></tuv></tu></body></tmx>'
 )
 PO = (
@@ -18,7 +19,8 @@ PO = (
 XLIFF = (
     '<xliff><file source-language="de" target-language="en">'
     "<trans-unit><source>Hund</source><target><g>dog</g></target></trans-unit><trans-unit>"
-    '<source>a</source><target state="needs-review-translation">b</target></trans-unit></file></xliff>'
+    '<source>a</source><target state="needs-review-translation">b</target>'
+    "</trans-unit></file></xliff>"
 )
 
 
@@ -37,7 +39,9 @@ XLIFF = (
         ("a.csv", "yes, sir;ja, Herr\n", [("yes, sir", "ja, Herr")]),
         ("a.csv", '"a, ""b""","c\nd"\n', [('a, "b"', "c\nd")]),
         ("a.csv", 'dog, "Hund"\n', DOG),
-        ("a.csv", "", []),
+        ("a.csv", "# Exported today\n", []),
+        ("a.tsv", '"a\tb"\n', [('"a', 'b"')]),
+        ("a.tsv", 'a\t"b\nc"\n', [("a", "b\nc")]),
         ("a.tsv", '"a\tb\nc"\td\n"e"\t"f"\n', [('"a', "b"), ('c"', "d"), ('"e"', '"f"')]),
         ("a.tsv", '"say ""a"""\tb\n', [('say "a"', "b")]),
         ("a.tsv", "a, b\nc; d\n", [("a, b", ""), ("c; d", "")]),

@@ -26,3 +26,8 @@ import pytest
 )
 def test_rewriting(fake, text, expected):
     assert fake.file("a.json", text) == expected
+
+
+def test_plural_forms_between_bars_are_translated_apart(fake):
+    assert fake.file("a.json", '"one car | {{ n | x }} cars"') == '"ONE CAR | {{ N | X }} CARS"'
+    assert fake.seen == ["one car", "{{ n | x }} cars"]

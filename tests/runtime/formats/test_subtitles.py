@@ -1,7 +1,8 @@
 import pytest
 
 SRT = "1\n00:00:01,000 --> 00:00:02,000\n"
-VTT = "WEBVTT - a\nKind: captions\n\nNOTE b\n\nSTYLE\n::cue { c }\n\nd\n00:01.000 --> 00:02.000 line:0\n"
+VTT = "WEBVTT - a\nKind: captions\n\nNOTE b\n\nSTYLE\n::cue { c }\n\n"
+VTT += "d\n00:01.000 --> 00:02.000 line:0\n"
 
 
 @pytest.mark.parametrize(

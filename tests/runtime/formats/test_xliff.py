@@ -25,7 +25,10 @@ def unit(content):
         ("<source><![CDATA[a<]]></source>", f"<source><![CDATA[a<]]></source>{NEW}A&lt;</target>"),
         (
             '<source>a</source><seg-source><mrk mtype="seg">a</mrk></seg-source>',
-            f'<source>a</source><seg-source><mrk mtype="seg">a</mrk></seg-source>{NEW}<mrk mtype="seg">A</mrk></target>',
+            (
+                f'<source>a</source><seg-source><mrk mtype="seg">a</mrk></seg-source>'
+                f'{NEW}<mrk mtype="seg">A</mrk></target>'
+            ),
         ),
     ],
 )
