@@ -11,6 +11,7 @@ from edgemt.engines import load_engine
 from edgemt.engines.onnx.engine import OnnxEngine
 from edgemt.errors import needs_extra
 from edgemt.tokenizer import Conventions
+from edgemt_export.balance import balance_output
 from edgemt_export.errors import ExportError
 from edgemt_export.model import Model
 from edgemt_export.onnx_writer import write_onnx
@@ -21,6 +22,8 @@ MAX_DIVERGENCE_NATS = 0.02
 # CTranslate2 shows only the given tokens' log-probabilities, so it is judged by those.
 MAX_INT8_GAP = 0.1
 MAX_FLOAT32_GAP = 1e-3
+# In CTranslate2 a balanced output matrix cannot double as the embeddings, so it adds to the size.
+_GAP_WORTH_A_TABLE = 0.03
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,8 @@ def _write_onnx(job: Job, folder: Path) -> Written:
         engine = OnnxEngine(folder, job.conventions, threads=1)
         return job.reference.agreement(engine), gap(engine, job.reference.sentences)
 
-    agreement, distance = attempt(quantize(job.model) if job.int8 else job.model)
+    model = balance_output(job.model, keep_tied=True) if job.int8 else job.model
+    agreement, distance = attempt(quantize(model) if job.int8 else model)
     if agreement.divergence_nats <= MAX_DIVERGENCE_NATS:
         precision = "int8" if job.int8 else "float32"
         return Written(precision, distance, f"{agreement}; no layer promoted")
@@ -53,7 +57,7 @@ def _write_onnx(job: Job, folder: Path) -> Written:
     note(f"Plain int8 is too far from float32 ({agreement}). Looking for the sensitive layers.")
     ranked = job.reference.by_sensitivity()
     for count in (2**power for power in range(len(ranked).bit_length() - 1)):
-        agreement, distance = attempt(quantize(job.model, keep=ranked[:count]))
+        agreement, distance = attempt(quantize(model, keep=ranked[:count]))
         if agreement.divergence_nats <= MAX_DIVERGENCE_NATS:
             kept = ", ".join(sorted(ranked[:count]))
             return Written("int8+float32", distance, f"{agreement}; kept in float32: {kept}")
@@ -66,8 +70,15 @@ def _write_onnx(job: Job, folder: Path) -> Written:
 def _write_ct2(job: Job, folder: Path) -> Written:
     with needs_extra("ct2"):
         from edgemt_export.ct2_writer import write_ct2
-    write_ct2(job.model, job.conventions, folder, job.int8)
-    distance = gap(load_engine("ct2", folder, job.conventions, 1), job.reference.sentences)
+
+    def attempt(model: Model) -> float:
+        shutil.rmtree(folder, ignore_errors=True)
+        write_ct2(model, job.conventions, folder, job.int8)
+        return gap(load_engine("ct2", folder, job.conventions, 1), job.reference.sentences)
+
+    distance = attempt(job.model)
+    if job.int8 and distance > _GAP_WORTH_A_TABLE:
+        distance = attempt(balance_output(job.model, keep_tied=False))
     summary = f"log-probabilities within {distance:.4f} of float32 on average"
     if not distance <= (MAX_INT8_GAP if job.int8 else MAX_FLOAT32_GAP):
         raise ExportError(

@@ -12,7 +12,7 @@ Constant factors are folded in: attention's into the queries, the logits' into t
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 from numpy.typing import NDArray
@@ -59,6 +59,8 @@ class Model:
     max_distance: int
     # The decoder layer whose attention best shows which source token is being translated.
     alignment_layer: int = 0
+    # By stack: a gain and a bias that turn the rows of its table into its embeddings.
+    table_affines: Mapping[str, Norm] = field(default_factory=dict)
     # Decoder matrices whose inputs are nearly all zero.
     sparse: frozenset[str] = frozenset()
 

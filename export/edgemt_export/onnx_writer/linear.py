@@ -4,40 +4,38 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgemt.engines.onnx.layout import SIGNED_STEP
 from edgemt_export.model import Matrix, Model
 from edgemt_export.onnx_writer.graph import Graph
 
 
 @dataclass(frozen=True, slots=True)
 class Rounded:
-    """uint8 `values`, [rows, width], that stand for (values - zero) * step, with step [rows, 1]."""
+    """uint8 `values`, [rows, width], for (values - zero) * step * largest, which is [rows, 1]."""
 
     values: str
     zero: str
-    step: str
+    largest: str
+    step: np.float32
 
 
 def linear(graph: Graph, model: Model, name: str, inputs: str) -> str:
     """[rows, inputs] to [rows, outputs]. Applies the ReLU, where the matrix follows one."""
     matrix = model.matrices[name]
+    weight = graph.constant(matrix.weight.T)
     if matrix.scales is None:
         inputs = graph.op("Relu", inputs) if model.follows_relu(name) else inputs
         graph.tap(f"input:{name}", inputs)
-        return add_bias(graph, matrix, graph.op("MatMul", inputs, graph.constant(matrix.weight.T)))
+        return add_bias(graph, matrix, graph.op("MatMul", inputs, weight))
 
-    weight = graph.constant(matrix.weight.T)
-    if name in model.sparse:
-        # The gathered rows have new neighbours, so only 7-bit inputs are safe from saturation.
-        rounded = round_positive(graph, inputs, levels=127)
-        active = _active_columns(graph, inputs)
-        values = graph.op("Gather", rounded.values, active, axis=1)
-        weight = graph.op("Gather", weight, active, axis=0)
-    else:
-        positive = model.follows_relu(name)
-        rounded = round_positive(graph, inputs) if positive else round_signed(graph, inputs)
-        values = rounded.values
-    scales = graph.constant(matrix.scales)
-    product = graph.op("MatMulIntegerToFloat", values, weight, rounded.step, scales, rounded.zero)
+    # Rows that are gathered have new neighbours, so only 7-bit inputs are safe from saturation.
+    is_sparse = name in model.sparse
+    rounded = round_rows(graph, inputs, model.follows_relu(name), seven_bits=is_sparse)
+    values = rounded.values
+    if is_sparse:
+        values, weight = _without_zero_columns(graph, values, weight)
+    scales = graph.constant(matrix.scales * rounded.step)
+    product = graph.op("MatMulIntegerToFloat", values, weight, rounded.largest, scales, rounded.zero)
     return add_bias(graph, matrix, product)
 
 
@@ -45,28 +43,28 @@ def add_bias(graph: Graph, matrix: Matrix, product: str) -> str:
     return product if matrix.bias is None else graph.op("Add", product, graph.constant(matrix.bias))
 
 
-def round_signed(graph: Graph, inputs: str) -> Rounded:
-    step = _step(graph, graph.op("Abs", inputs), 127)
-    steps = graph.reshape(step, -1)
-    middle = graph.constant(128, np.uint8)
-    zeros = graph.op("Expand", middle, graph.op("Shape", steps))
-    return Rounded(graph.op("QuantizeLinear", inputs, steps, zeros, axis=0), middle, step)
+def round_rows(graph: Graph, inputs: str, relu: bool = False, seven_bits: bool = False) -> Rounded:
+    """With `relu`, negative inputs saturate at zero, and the others get the whole range.
+
+    A row of zeros is divided by zero. That is harmless, as its result is multiplied by zero.
+    """
+    largest = graph.op("ReduceMax", inputs if relu else graph.op("Abs", inputs), graph.constant([1]))
+    if relu:
+        largest = graph.op("Relu", largest)
+    step = np.float32(1 / 255) if relu and not seven_bits else SIGNED_STEP
+    zero = graph.constant(0 if relu else 128, np.uint8)
+    scaled = graph.op("Div", inputs, largest)
+    values = graph.op("QuantizeLinear", scaled, graph.constant(step), zero)
+    return Rounded(values, zero, largest, step)
 
 
-def round_positive(graph: Graph, inputs: str, levels: int = 255) -> Rounded:
-    """Negative inputs saturate at zero, which is the ReLU."""
-    step = _step(graph, inputs, levels)
-    values = graph.op("QuantizeLinear", inputs, graph.reshape(step, -1), axis=0)
-    return Rounded(values, graph.constant(0, np.uint8), step)
+def _without_zero_columns(graph: Graph, values: str, weight: str) -> tuple[str, str]:
+    """Drops the inputs that are zero in every row, with their weights. No sum changes.
 
-
-def _step(graph: Graph, magnitudes: str, levels: int) -> str:
-    largest = graph.op("ReduceMax", magnitudes, graph.constant([1]))
-    positive = graph.op("Clip", largest, graph.constant(1e-20, np.float32))
-    return graph.op("Mul", positive, graph.constant(1 / levels, np.float32))
-
-
-def _active_columns(graph: Graph, inputs: str) -> str:
-    """The columns that are positive in any row. Leaving out the others changes no sum."""
-    peaks = graph.op("ReduceMax", inputs, graph.constant([0]), keepdims=0)
-    return graph.reshape(graph.op("NonZero", graph.op("Relu", peaks)), -1)
+    For one sentence that saves reading most of the matrix. In a large batch it breaks even.
+    """
+    ones = graph.op("Expand", graph.constant([1], np.uint8), graph.op("Shape", values, end=1))
+    # These detours are much faster than ReduceMax over rows, and than Gather over columns.
+    active = graph.reshape(graph.op("NonZero", graph.op("MatMulInteger", ones, values)), -1)
+    kept = graph.op("Transpose", graph.op("Gather", graph.op("Transpose", values), active))
+    return kept, graph.op("Gather", weight, active)

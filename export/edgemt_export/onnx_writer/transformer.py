@@ -16,7 +16,7 @@ def encoder_graph(graph: Graph, model: Model) -> None:
     Out: `memory.N`, the keys and values for decoder layer N, [sentences * tokens, 2 * inner].
     """
     stack = _Stack(graph, model, "encoder")
-    bias = stack.position_bias(stack.positions)
+    bias = stack.position_bias(graph.reshape(stack.positions, 1, 1, -1))
     for layer in range(stack.shape.layers):
 
         def attention(name: str, inputs: str) -> str:
@@ -34,9 +34,9 @@ def encoder_graph(graph: Graph, model: Model) -> None:
 def decoder_graph(graph: Graph, model: Model) -> None:
     """Adds tokens to the cache, from `first_slot` on. They are beams, or a forced run.
 
-    In: `embedded` [sentences, tokens, width], `positions` [tokens or 1], `slot_positions` [slots],
-    `first_slot` [sentences], `mask` [sentences, 1, tokens, slots], `source_mask`, and per layer
-    `memory.N.*` and `cache.N.*`, [sentences, heads, length, head width].
+    In: `embedded` [sentences, tokens, width], `positions` [tokens or 1], `first_slot`
+    [sentences], `slot_positions` [sentences, 1, slots], `mask` [sentences, 1, tokens, slots],
+    `source_mask`, and `memory.N.*` and `cache.N.*`, [sentences, heads, length, head width].
     Out: `states` [sentences * tokens, width], `alignment` [sentences, tokens, source length].
     """
     stack = _Stack(graph, model, "decoder")
@@ -84,6 +84,9 @@ class _Stack:
         self.shape = model.stacks[name]
         self.positions = graph.input("positions", np.int64)
         stream = embedded = graph.input("embedded")
+        if affine := model.table_affines.get(name):
+            stream = graph.op("Mul", stream, graph.constant(affine.gain))
+            stream = graph.op("Add", stream, graph.constant(np.asarray(affine.bias)))
         if model.embedding_scale != 1:
             stream = graph.op("Mul", stream, graph.constant(model.embedding_scale, np.float32))
         if model.family.positions != "relative":
@@ -105,16 +108,16 @@ class _Stack:
         return self._norm(f"{self._name}.final", self._stream)
 
     def position_bias(self, key_positions: str) -> str | None:
-        """T5's bias by distance, [heads, queries, keys]."""
+        """T5's bias by distance, from [sentences, 1, keys] to [sentences, heads, queries, keys]."""
         graph, farthest = self._graph, self._model.max_distance
         if self._model.family.positions != "relative":
             return None
         buckets = relative_buckets(len(self.shape.positions), farthest, self._name == "encoder")
         # Rolled, so that a negative offset indexes from the end.
-        table = np.roll(self.shape.positions[buckets].T, -farthest, axis=1)
+        table = np.roll(self.shape.positions[buckets], -farthest, axis=0)
         offsets = graph.op("Sub", key_positions, graph.reshape(self.positions, -1, 1))
         offsets = graph.op("Clip", offsets, graph.constant(-farthest), graph.constant(farthest))
-        return graph.op("Gather", graph.constant(table), offsets, axis=1)
+        return graph.op("Transpose", graph.op("Gather", graph.constant(table), offsets), perm=[0, 3, 1, 2])
 
     def heads(self, name: str, inputs: str, parts: int) -> list[str]:
         """Projects to `parts` arrays of [sentences, heads, tokens, head width]."""

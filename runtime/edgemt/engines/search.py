@@ -59,7 +59,11 @@ def greedy(model: Stepper, limits: Sequence[int], end: int) -> list[Path]:
 
 
 def beam(model: Stepper, limits: Sequence[int], end: int, width: int) -> list[Path]:
-    """The best path by log-probability per token, among the first `width` that end."""
+    """The best path by log-probability per token.
+
+    A sentence is done once `width` paths have ended and none that goes on looks better. Without
+    the second rule, a few hopeless early endings could cut a good translation short.
+    """
     limit = np.asarray(limits)
     live = np.arange(len(limit))
     ended: list[list[Path]] = [[] for _ in limits]
@@ -80,17 +84,28 @@ def beam(model: Stepper, limits: Sequence[int], end: int, width: int) -> list[Pa
         for row, rank in np.argwhere(ends[:, :width]).tolist():
             ids, beams = history[row, rank].T.tolist()
             ended[live[row]].append(Path(ids, beams, float(totals[row, rank])))
-        done = np.array([len(ended[sentence]) >= width for sentence in live.tolist()])
+        totals[ends] = -np.inf
+        hopes = (totals.max(axis=1) / (step + 1)).tolist()
+        done = np.array(
+            [
+                len(paths) >= width and max(map(_per_token, paths)) >= hope
+                for paths, hope in zip(map(ended.__getitem__, live), hopes, strict=True)
+            ]
+        )
         if done.all():
             break
         rows = _fill_gaps(done)[:, None]
         if done.any():
             model.keep(rows[:, 0])
             live, limit = live[rows[:, 0]], limit[rows[:, 0]]
-        going = np.argsort(ends[rows[:, 0]], axis=1, kind="stable")[:, :width]
+        going = np.argsort(-totals[rows[:, 0]], axis=1, kind="stable")[:, :width]
         scores, history = totals[rows, going], history[rows, going]
         model.advance(tokens[rows, going], parents[rows, going])
-    return [max(paths, key=lambda path: path.log_prob / len(path.ids)) for paths in ended]
+    return [max(paths, key=_per_token) for paths in ended]
+
+
+def _per_token(path: Path) -> float:
+    return path.log_prob / len(path.ids)
 
 
 def _fill_gaps(done: NDArray[np.bool_]) -> Ids:

@@ -1,19 +1,12 @@
-"""The state of one batch in the decoder.
-
-Each sentence has one cache for all its beams. New tokens take the next free slots, and a mask
-shows each beam its own ancestors, so beams change parents without anything being copied.
-"""
+"""One batch on its way through the decoder graph: the Stepper that the search drives."""
 
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edgemt.engines.base import Floats, Ids, Search
-from edgemt.engines.onnx.network import LANES, Network, round_up
-from edgemt.engines.onnx.session import Binding
-
-_HIDDEN = np.float32(-np.inf)
+from edgemt.engines.onnx.cache import Cache, as_mask, keep_rows
+from edgemt.engines.onnx.network import Network
 
 
 class Decoding:
@@ -25,96 +18,71 @@ class Decoding:
         self._network = network
         self._search = search
         self._banned = list(search.banned)
+        self._choose = network.output.chooser(len(sources) * search.beam)
         self._memory = network.encode(sources)
         lengths = np.array([len(source) for source in sources])
-        padding = np.arange(self._memory.shape[4]) >= lengths[:, None]
-        self._source_mask = _as_mask(padding)[:, None, None]
+        padding = np.arange(self._memory[0].shape[2]) >= lengths[:, None]
+        self._source_mask = as_mask(padding)[:, None, None]
         self._sentences = np.arange(len(sources))
-        self._binding: Binding | None = None
+        self._cache = Cache(network, *forced.shape)
         # For each step, the sentences still going and their attention, [sentences, beams, source].
         self._attention: list[tuple[Ids, Floats]] = []
 
-        self._used = self._position = count = forced.shape[1]
-        self._cache = network.empty_memory(len(sources), round_up(count, 2 * LANES))
-        self._slot_positions = np.arange(self._cache.shape[4])
-        causal = _as_mask(self._slot_positions > np.arange(count)[:, None])
-        self.forced_states = self._run(forced, np.arange(count), causal[None], first_slot=0)
-        self._states = self.forced_states[:, -1:]
-        self._mask = np.tile(causal[-1], (len(sources), 1, 1))  # [sentences, beams, slots]
+        self._bind(forced.shape[1], positions=np.arange(forced.shape[1]))
+        self._run(forced)
+        self.forced_states = self._states
+        self._states = self._states[:, -1:].copy()
         self._attention = [(rows, attention[:, -1:]) for rows, attention in self._attention]
+        self._is_bound = False
 
     def best(self, count: int) -> tuple[Ids, Floats]:
         sentences, beams, width = self._states.shape
-        states = np.ascontiguousarray(self._states).reshape(-1, width)
-        ids, log_probs = self._network.output.best(states, count, self._banned)
+        ids, log_probs = self._choose(self._states.reshape(-1, width), count, self._banned)
         return ids.reshape(sentences, beams, -1), log_probs.reshape(sentences, beams, -1)
 
     def advance(self, tokens: Ids, parents: Ids | None = None) -> None:
-        sentences, beams = tokens.shape
-        if parents is not None:
-            self._mask = self._mask[np.arange(sentences)[:, None], parents]
-        if self._used + beams > len(self._slot_positions):
-            self._grow(beams)
-        slots = np.arange(self._used, self._used + beams)
-        self._mask[:, np.arange(beams), slots] = 0
-        self._slot_positions[slots] = self._position
-        self._states = self._run(tokens, np.array([self._position]), self._mask, self._used)
-        self._used += beams
-        self._position += 1
+        if self._cache.extend(tokens.shape[1], parents) or not self._is_bound:
+            self._bind(tokens.shape[1], positions=np.empty(1, np.int64))
+        self._positions[0] = self._cache.position
+        self._run(tokens)
 
     def keep(self, rows: Ids) -> None:
-        for place, row in enumerate(rows.tolist()):
-            if place != row:
-                self._memory[:, :, place] = self._memory[:, :, row]
-                self._cache[:, :, place] = self._cache[:, :, row]
-        self._memory = self._memory[:, :, : len(rows)]
-        self._cache = self._cache[:, :, : len(rows)]
-        self._source_mask = self._source_mask[rows]
-        self._mask = self._mask[rows]
-        self._sentences = self._sentences[rows]
-        self._binding = None
+        self._cache.keep(rows)
+        self._memory = keep_rows(self._memory, rows)
+        self._source_mask, self._sentences = self._source_mask[rows], self._sentences[rows]
+        self._is_bound = False
 
     def alignment(self, sentence: int, beams: Sequence[int]) -> Floats:
         """The attention along one path, [len(beams), padded source length]."""
         steps = zip(self._attention, beams, strict=False)
         return np.concatenate([seen[rows == sentence, beam] for (rows, seen), beam in steps])
 
-    def _grow(self, beams: int) -> None:
-        """Attention reads every slot, used or not, so the cache grows in small steps."""
-        used = self._used
-        slots = round_up(used + max(4 * beams, used // 8), 2 * LANES)
-        cache = self._network.empty_memory(len(self._mask), slots)
-        cache[..., :used, :] = self._cache[..., :used, :]
-        mask = np.full((*self._mask.shape[:2], slots), _HIDDEN)
-        mask[..., :used] = self._mask[..., :used]
-        self._cache, self._mask = cache, mask
-        self._slot_positions = np.resize(self._slot_positions, slots)
-        self._binding = None
+    def _run(self, tokens: Ids) -> None:
+        self._embedded[...] = self._network.target_embedding.embed(tokens)
+        if outputs := self._binding.run():
+            self._network.observe(outputs)
+            if self._search.align:
+                self._attention.append((self._sentences, outputs["alignment"]))
 
-    def _run(self, tokens: Ids, positions: Ids, mask: Floats, first_slot: int) -> Floats:
-        network = self._network
-        if self._binding is None:
-            lasting = {"source_mask": self._source_mask}
-            for kind, arrays in (("memory", self._memory), ("cache", self._cache)):
-                for layer, (keys, values) in enumerate(arrays):
-                    lasting[f"{kind}.{layer}.keys"] = keys
-                    lasting[f"{kind}.{layer}.values"] = values
-            wanted = [name for name in network.decoder.outputs if not name.endswith(".next")]
-            self._binding = network.decoder.bind(lasting, wanted)
-        outputs = self._binding.run(
-            {
-                "embedded": network.target_embedding.embed(tokens),
-                "positions": positions,
-                "slot_positions": self._slot_positions,
-                "first_slot": np.full(len(tokens), first_slot),
-                "mask": mask[:, None],
-            }
-        )
-        network.observe(outputs)
-        if self._search.align:
-            self._attention.append((self._sentences, outputs["alignment"]))
-        return outputs["states"].reshape(*tokens.shape, -1)
-
-
-def _as_mask(hidden: NDArray[np.bool_]) -> Floats:
-    return np.where(hidden, _HIDDEN, np.float32(0))
+    def _bind(self, tokens: int, positions: Ids) -> None:
+        """Binding costs a tenth of a single sentence's step, so it lasts until a shape changes."""
+        cache, decoder = self._cache, self._network.decoder
+        width = self._network.layout.output.width
+        self._embedded, self._states = np.empty((2, len(self._sentences), tokens, width), np.float32)
+        self._positions = positions
+        inputs = {
+            "embedded": self._embedded,
+            "positions": positions,
+            "first_slot": cache.first_slot,
+            "slot_positions": cache.positions[:, None],
+            "mask": cache.mask[:, None],
+            "source_mask": self._source_mask,
+        }
+        outputs = {"states": self._states.reshape(-1, width)}
+        for index, (memory, cached) in enumerate(zip(self._memory, cache.arrays, strict=True)):
+            name = f"{index // 2}.{('keys', 'values')[index % 2]}"
+            inputs[f"memory.{name}"] = memory
+            inputs[f"cache.{name}"] = outputs[f"cache.{name}.next"] = cached
+        taps = [name for name in decoder.outputs if ":" in name]
+        self._binding = decoder.bind(inputs, outputs, taps + ["alignment"] * self._search.align)
+        self._is_bound = True

@@ -4,12 +4,17 @@ import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+import numpy as np
+
 LAYOUT = "layout.json"
 WEIGHTS = "weights.bin"
 ENCODER = "encoder.onnx"
 DECODER = "decoder.onnx"
 OUTPUT = "output.onnx"
 SCREEN = "screen.onnx"
+
+# A row of activations is rounded to multiples of this share of its largest magnitude.
+SIGNED_STEP = np.float32(1 / 127)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -14,7 +14,7 @@ from edgemt.engines.onnx.table import Table, WeightsFile
 
 # Attention lengths are padded to whole vectors. More padding then only adds exact zeros, in the
 # same order, so a sentence gets the same bits whatever shares its batch.
-LANES = 8
+LANES = 4
 # Enough rows for the matrix kernels, few enough for the activations to stay in the cache.
 _ENCODER_TOKENS = 192
 
@@ -31,18 +31,18 @@ class Network:
         # Sees everything that the graphs put out. The exporter measures activations with it.
         self.observe: Callable[[Arrays], None] = lambda outputs: None
 
-    def empty_memory(self, sentences: int, length: int) -> Floats:
-        """Zeros for [layers, key and value, sentences, heads, length, head width]."""
+    def empty_arrays(self, sentences: int, length: int) -> list[Floats]:
+        """Zeros for each decoder layer's keys and values, [sentences, heads, length, width]."""
         layout = self.layout
-        heads, width = layout.decoder_heads, layout.decoder_head_width
-        return np.zeros((layout.decoder_layers, 2, sentences, heads, length, width), np.float32)
+        shape = sentences, layout.decoder_heads, length, layout.decoder_head_width
+        return [np.zeros(shape, np.float32) for _ in range(2 * layout.decoder_layers)]
 
-    def encode(self, sources: Sequence[Sequence[int]]) -> Floats:
-        """The keys and values that the decoder attends to, in the shape of `empty_memory`.
+    def encode(self, sources: Sequence[Sequence[int]]) -> list[Floats]:
+        """The keys and values that the decoder attends to, in the shape of `empty_arrays`.
 
         Neighbours of equal length run together, so the encoder needs no padding and no mask.
         """
-        memory = self.empty_memory(len(sources), round_up(max(map(len, sources)), LANES))
+        memory = self.empty_arrays(len(sources), round_up(max(map(len, sources)), LANES))
         row = 0
         for length, group in groupby(sources, key=len):
             equal = np.array(list(group))
@@ -53,9 +53,9 @@ class Network:
                     {"embedded": self.source_embedding.embed(ids), "positions": np.arange(length)}
                 )
                 self.observe(outputs)
-                for layer, target in enumerate(memory[:, :, row : row + len(ids), :, :length]):
-                    parts = outputs[f"memory.{layer}"].reshape(*ids.shape, 2, target.shape[2], -1)
-                    target[...] = parts.transpose(2, 0, 3, 1, 4)
+                for index, target in enumerate(memory):
+                    both = outputs[f"memory.{index // 2}"].reshape(*ids.shape, 2, -1, target.shape[3])
+                    target[row : row + len(ids), :, :length] = both[:, :, index % 2].swapaxes(1, 2)
                 row += len(ids)
         return memory
 

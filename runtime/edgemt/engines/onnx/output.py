@@ -1,20 +1,24 @@
 """The output layer: from decoder states to the likeliest next tokens."""
 
+import math
 import platform
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgemt.engines.base import Floats, Ids
-from edgemt.engines.onnx.layout import OUTPUT, SCREEN, Layout
+from edgemt.engines.onnx.layout import OUTPUT, SCREEN, SIGNED_STEP, Layout
 from edgemt.engines.onnx.session import Session
 from edgemt.engines.onnx.table import Table
 
 # With few rows the time goes into reading weights, and the 4-bit screen has half as many bytes.
-_MAX_SCREENED_ROWS = 3
+_MAX_SCREENED_ROWS = 8
 _MAX_LOGITS = 1 << 22
+
+Chooser = Callable[[Floats, int, list[int]], tuple[Ids, Floats]]
 
 
 class OutputLayer:
@@ -23,7 +27,7 @@ class OutputLayer:
     def __init__(self, folder: Path, layout: Layout, table: Table) -> None:
         self._folder = folder
         self._table = table
-        self._max_rows = max(16, _MAX_LOGITS // layout.output.rows)
+        self._max_rows = max(32, _MAX_LOGITS // layout.output.rows)
         self._screens = layout.has_screen and _has_fast_4bit_kernel()
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
@@ -32,10 +36,11 @@ class OutputLayer:
         """The whole next-token distribution, [len(states), vocabulary]."""
         return self._session(OUTPUT).run({"states": states})["log_probs"]
 
-    def best(self, states: Floats, count: int, banned: Sequence[int]) -> tuple[Ids, Floats]:
-        """The `count` likeliest tokens and their log-probabilities, [len(states), count]."""
-        if self._screens and count == 1 and len(states) <= _MAX_SCREENED_ROWS:
-            return self._screen(states, banned)
+    def chooser(self, rows: int) -> Chooser:
+        """Finds the `count` likeliest tokens that are not banned, with their log-probabilities."""
+        return self._screen if self._screens and rows <= _MAX_SCREENED_ROWS else self._compute
+
+    def _compute(self, states: Floats, count: int, banned: list[int]) -> tuple[Ids, Floats]:
         ids = np.empty((len(states), count), np.int64)
         scores = np.empty((len(states), count), np.float32)
         for first in range(0, len(states), self._max_rows):
@@ -49,32 +54,37 @@ class OutputLayer:
                 log_probs[rows, top] = -np.inf
         return ids, scores
 
-    def _screen(self, states: Floats, banned: Sequence[int]) -> tuple[Ids, Floats]:
-        """Estimates every logit from 4-bit weights, then redoes the close ones in int8.
-
-        The second pass is the full graph's arithmetic, so both choose the same token.
-        """
+    def _screen(self, states: Floats, count: int, banned: list[int]) -> tuple[Ids, Floats]:
+        """Estimates every logit from 4-bit weights, then redoes the close ones in int8."""
         screened = self._session(SCREEN).run({"states": states})
-        ids = np.empty((len(states), 1), np.int64)
-        scores = np.empty((len(states), 1), np.float32)
+        ids = np.empty((len(states), count), np.int64)
+        scores = np.empty((len(states), count), np.float32)
+        for row, probs in enumerate(screened["probs"]):
+            for token in banned:
+                probs[token] = -1
+            top = probs.argmax()
+            best = probs.item(top)
+            last = best if count == 1 else np.partition(probs, -count).item(-count)
+            floor = last * screened["closeness"].item(row)
+            if count == 1 and 1 - best < floor:  # No other token can be close.
+                ids[row], scores[row] = top, math.log(best)
+                continue
+            close = (probs >= floor).nonzero()[0]
+            logits = self._logits(close, screened["rounded"][row], screened["largest"][row])
+            order = (-logits).argsort(kind="stable")[:count]
+            logits -= logits[order[0]]
+            # The close tokens share the probability that the screen gave them.
+            share = max(probs[close].sum().item(), 1e-30) / np.exp(logits).sum().item()
+            ids[row], scores[row] = close[order], logits[order] + math.log(share)
+        return ids, scores
+
+    def _logits(self, tokens: Ids, rounded: NDArray[np.int32], largest: Floats) -> Floats:
+        """The full graph's arithmetic, step for step, so that both choose the same token."""
         table = self._table
         assert table.scales is not None
-        for row, probs in enumerate(screened["probs"]):
-            probs[banned] = -1
-            top = probs.argmax()
-            close = np.flatnonzero(probs >= probs[top] * screened["closeness"][row])
-            products = np.einsum(
-                "vd,d->v", table.stored_rows(close), screened["rounded"][row], dtype=np.int32
-            )
-            logits = products.astype(np.float32) * table.scales[close] * screened["step"][row]
-            if table.biases is not None:
-                logits += table.biases[close]
-            winner = logits.argmax()
-            ids[row] = close[winner]
-            # The close tokens share among them the probability that the screen gave them.
-            share = np.exp(logits - logits[winner]).sum()
-            scores[row] = np.log(max(probs[close].sum(), 1e-30) / share)
-        return ids, scores
+        sums = (table.stored_rows(tokens) @ rounded).astype(np.float32)
+        logits: Floats = sums * (table.scales[tokens] * SIGNED_STEP) * largest
+        return logits if table.biases is None else logits + table.biases[tokens]
 
     def _session(self, graph: str) -> Session:
         with self._loading:

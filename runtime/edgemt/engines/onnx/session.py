@@ -32,32 +32,31 @@ class Session:
     def run(self, inputs: Arrays) -> Arrays:
         return dict(zip(self.outputs, self._session.run(self.outputs, inputs), strict=True))
 
-    def bind(self, lasting: Arrays, outputs: Sequence[str]) -> "Binding":
-        return Binding(self._session, lasting, outputs)
+    def bind(self, inputs: Arrays, outputs: Arrays, fetched: Sequence[str]) -> "Binding":
+        return Binding(self._session, inputs, outputs, fetched)
 
 
 class Binding:
-    """Repeated runs over `lasting` arrays. The output `NAME.next` is written into `NAME` itself."""
+    """Repeated runs that read and write the given arrays in place. They must be contiguous."""
 
-    def __init__(self, session: ort.InferenceSession, lasting: Arrays, outputs: Sequence[str]):
+    def __init__(
+        self, session: ort.InferenceSession, inputs: Arrays, outputs: Arrays, fetched: Sequence[str]
+    ) -> None:
         self._session = session
-        self._outputs = outputs
-        self._binding = session.io_binding()
-        self._values = {
-            name: ort.OrtValue.ortvalue_from_numpy(array) for name, array in lasting.items()
-        }
-        for name in outputs:
-            self._binding.bind_output(name)
-        for name, value in self._values.items():
-            self._binding.bind_ortvalue_input(name, value)
-            if name.startswith("cache."):
-                self._binding.bind_ortvalue_output(f"{name}.next", value)
+        self._fetched = fetched
+        self._arrays = inputs, outputs  # onnxruntime holds only their addresses.
+        self._binding = binding = session.io_binding()
+        for name in fetched:
+            binding.bind_output(name)
+        for bind, arrays in ((binding.bind_input, inputs), (binding.bind_output, outputs)):
+            for name, array in arrays.items():
+                assert array.flags.c_contiguous, name
+                bind(name, "cpu", 0, array.dtype, array.shape, array.ctypes.data)
 
-    def run(self, inputs: Arrays) -> Arrays:
-        for name, array in inputs.items():
-            self._binding.bind_cpu_input(name, array)
-        for name in self._outputs:
-            self._binding.bind_output(name)
+    def run(self) -> Arrays:
+        """Returns the `fetched` outputs."""
         self._session.run_with_iobinding(self._binding)
-        values = self._binding.get_outputs()
-        return {name: values[index].numpy() for index, name in enumerate(self._outputs)}
+        if not self._fetched:
+            return {}
+        values = zip(self._fetched, self._binding.get_outputs(), strict=False)
+        return {name: value.numpy().copy() for name, value in values}

@@ -1,0 +1,90 @@
+"""The keys and values of the tokens decoded so far.
+
+Each sentence has one cache for all its beams. New tokens take the next free slots, and a mask
+shows each beam its own ancestors, so beams change parents without anything being copied.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgemt.engines.base import Floats, Ids
+from edgemt.engines.onnx.network import LANES, Network, round_up
+
+_HIDDEN = np.float32(-np.inf)
+# Attention reads every slot, used or not, so room is made for only a few steps at a time.
+_STEPS_AHEAD = 12
+_BEAM_STEPS_AHEAD = 6
+
+
+class Cache:
+    """Starts with room for `forced` tokens in each sentence, each seeing those before it."""
+
+    def __init__(self, network: Network, sentences: int, forced: int) -> None:
+        slots = np.arange(round_up(forced + _STEPS_AHEAD, LANES))
+        self.arrays = network.empty_arrays(sentences, len(slots))
+        self.positions = np.tile(slots, (sentences, 1))
+        self.mask = np.tile(as_mask(slots > slots[:forced, None]), (sentences, 1, 1))
+        # Where each sentence's latest tokens go.
+        self.first_slot = np.zeros(sentences, np.int64)
+        self.position = forced - 1
+        self._latest = forced
+        self._free = len(slots) - forced
+        self._rows = np.arange(sentences)
+
+    def extend(self, beams: int, parents: Ids | None) -> bool:
+        """Gives each beam a slot at the next position. Says whether any array was replaced."""
+        mask = self.mask
+        if self._latest > 1 and not self.first_slot.any():  # The forced run ends as one beam.
+            self.mask = mask[:, -1:].copy()
+        if parents is not None:
+            inherited = self.mask[self._rows[:, None], parents]
+            if inherited.shape == self.mask.shape:
+                self.mask[...] = inherited
+            else:
+                self.mask = inherited
+        self.first_slot += self._latest
+        if self._free < beams:
+            self._make_room(beams)
+        self.position += 1
+        self._latest, self._free = beams, self._free - beams
+        for beam in range(beams):
+            slots = self.first_slot + beam
+            self.mask[self._rows, beam, slots] = 0
+            self.positions[self._rows, slots] = self.position
+        return self.mask is not mask
+
+    def keep(self, rows: Ids) -> None:
+        self.arrays = keep_rows(self.arrays, rows)
+        self.positions, self.mask = self.positions[rows], self.mask[rows]
+        self.first_slot, self._rows = self.first_slot[rows], self._rows[: len(rows)]
+
+    def _make_room(self, beams: int) -> None:
+        """Moves to larger arrays, leaving behind the tokens that no beam descends from."""
+        alive = (self.mask == 0).any(axis=1)
+        self.first_slot = alive.sum(axis=1)
+        used = int(self.first_slot.max())
+        ahead = _STEPS_AHEAD if beams == 1 else _BEAM_STEPS_AHEAD * beams
+        slots = round_up(used + max(ahead, used // 8), LANES)
+        self._free = slots - used
+        order = np.argsort(~alive, axis=1, kind="stable")[:, :used]
+        rows, room = self._rows[:, None], (0, self._free)
+        self.positions = np.pad(self.positions[rows, order], [(0, 0), room])
+        kept = np.take_along_axis(self.mask, order[:, None], axis=2)
+        self.mask = np.pad(kept, [(0, 0), (0, 0), room], constant_values=_HIDDEN)
+        for index, old in enumerate(self.arrays):
+            self.arrays[index] = new = np.empty((*old.shape[:2], slots, old.shape[3]), np.float32)
+            new[:, :, used:] = 0
+            new[:, :, :used] = old[:, :, :used] if beams == 1 else old[rows, :, order].swapaxes(1, 2)
+
+
+def keep_rows(arrays: list[Floats], rows: Ids) -> list[Floats]:
+    """Moves `rows` to the front of each array, in place. A row moves only to a freed place."""
+    moves = [(place, row) for place, row in enumerate(rows.tolist()) if place != row]
+    for array in arrays:
+        for place, row in moves:
+            array[place] = array[row]
+    return [array[: len(rows)] for array in arrays]
+
+
+def as_mask(hidden: NDArray[np.bool_]) -> Floats:
+    return np.where(hidden, _HIDDEN, np.float32(0))
