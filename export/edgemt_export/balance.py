@@ -33,4 +33,6 @@ def balance_output(model: Model, keep_tied: bool) -> Model:
             matrices[f"{stack}.embedding"] = replace(matrices["output"], bias=None)
             undo[stack] = Norm(factors, mean)
     scaled = Norm(norm.gain * factors, None if norm.bias is None else norm.bias * factors)
-    return replace(model, matrices=matrices, norms={**model.norms, name: scaled}, table_affines=undo)
+    return replace(
+        model, matrices=matrices, norms={**model.norms, name: scaled}, table_affines=undo
+    )

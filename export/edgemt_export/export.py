@@ -46,7 +46,9 @@ def export(
         scratch = folder / "scratch"
         reference = Reference(read_model(checkpoint), tokenizer, samples, scratch)
         sentences = reference.sentences
-        note(f"Original: {compare_with_original(checkpoint, tokenizer.conventions, samples, sentences)}")
+        note(
+            f"Original: {compare_with_original(checkpoint, tokenizer.conventions, samples, sentences)}"
+        )
         job = Job(reference.tuned_model(), tokenizer.conventions, reference, int8)
         written = {}
         for name in engines:

@@ -8,9 +8,9 @@ import numpy as np
 
 from edgemt.checks import CheckSentence
 from edgemt.routes import Marks
+from edgemt.tokenizer import Conventions
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.vocabulary import read_vocabulary
-from edgemt.tokenizer import Conventions
 from edgemt_export.errors import ExportError
 from edgemt_export.samples import Sample
 

@@ -25,7 +25,9 @@ class Sample:
 
 def choose_samples(routes: Sequence[Route], file: Path | None) -> list[Sample]:
     """Spreads the sentences over the model's pairs, common languages first."""
-    built_in = tomllib.loads(resources.files(__package__).joinpath("samples.toml").read_text("utf-8"))
+    built_in = tomllib.loads(
+        resources.files(__package__).joinpath("samples.toml").read_text("utf-8")
+    )
     own_sources = sorted({code for route in routes for code in route.sources} - {languages.ANY})
     own_targets = sorted({code for route in routes for code in route.targets})
 

@@ -82,6 +82,14 @@ class Tokenizer:
             ]
         return ids
 
+    def offsets(self, text: str) -> list[tuple[int, int]]:
+        """Where each of the pieces that `encode` gives starts and ends in the text."""
+        return list(self._pieces.encode(text, return_type="offset_mapping")["offsets"])
+
+    def can_write(self, text: str) -> bool:
+        """Whether some output token holds `text`, or the model can spell it in bytes."""
+        return text.encode() in self._spellings or b"\0\xf0\0" in self._spellings
+
     def frame(self, ids: Sequence[int], marks: Marks) -> tuple[int, ...]:
         """What the encoder reads: the pieces, with language marks and the end token."""
         return (*marks.before, *ids, self.conventions.source_end, *marks.after)

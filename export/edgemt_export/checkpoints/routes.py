@@ -82,8 +82,7 @@ def _marian(checkpoint: Checkpoint, vocabulary: Vocabulary, pair: Pair) -> Route
     tags = _codes(vocabulary.source_ids, r">>(.+)<<")
     if not source or not (target or tags):
         raise ExportError(
-            f"{checkpoint.origin} does not say which languages it translates. "
-            f"Give --from and --to."
+            f"{checkpoint.origin} does not say which languages it translates. Give --from and --to."
         )
     sources = [
         languages.ANY if code in _GROUPS or code.isupper() else code for code in source.split("+")
@@ -112,7 +111,9 @@ def _coded(checkpoint: Checkpoint, vocabulary: Vocabulary, pair: Pair) -> Route:
     targets = {tag: Marks(forced=(ids[token],)) for tag, token in tags.items()}
     # A model that always forces one code, like mBART-50 many-to-one, knows only that language.
     always = (None if pair.target else checkpoint.setting("forced_bos_token_id"),)
-    return Route(sources, {tag: at for tag, at in targets.items() if at.forced == always} or targets)
+    return Route(
+        sources, {tag: at for tag, at in targets.items() if at.forced == always} or targets
+    )
 
 
 def _codes(ids: Mapping[str, int], pattern: str) -> dict[str, str]:

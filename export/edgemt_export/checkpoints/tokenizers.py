@@ -24,7 +24,7 @@ def read_tokenizer(checkpoint: Checkpoint, pair: Pair) -> Tokenizer:
     separate = config.get("share_encoder_decoder_embeddings") is False
     target_rows = config["decoder_vocab_size"] if separate else source_rows
     conventions = _conventions(checkpoint, vocabulary)
-    plain = _build(vocabulary.source_model, vocabulary.source_ids, b"", conventions)
+    plain = build_tokenizer(vocabulary.source_model, vocabulary.source_ids, b"", conventions)
     routes = read_routes(checkpoint, vocabulary, plain.encode, pair)
 
     marks = [at for route in routes for at in (*route.sources.values(), *route.targets.values())]
@@ -38,10 +38,10 @@ def read_tokenizer(checkpoint: Checkpoint, pair: Pair) -> Tokenizer:
     codes = {row for at in marks for row in at.forced}
     spellings = _spellings(vocabulary, target_rows, codes)
     conventions = replace(conventions, routes=routes)
-    return _build(vocabulary.source_model, vocabulary.source_ids, spellings, conventions)
+    return build_tokenizer(vocabulary.source_model, vocabulary.source_ids, spellings, conventions)
 
 
-def _build(
+def build_tokenizer(
     model: Any, ids: Mapping[str, int], spellings: bytes, conventions: Conventions
 ) -> Tokenizer:
     rows = [ids.get(piece.piece, conventions.source_unknown) for piece in model.pieces]

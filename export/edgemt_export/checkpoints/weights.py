@@ -62,7 +62,9 @@ class _Reader:
         stacks = {stack: self._read_stack(stack) for stack in ("encoder", "decoder")}
         if _scales_logits(config):
             final = self._norms["decoder.final"]
-            self._norms["decoder.final"] = replace(final, gain=final.gain / config["d_model"] ** 0.5)
+            self._norms["decoder.final"] = replace(
+                final, gain=final.gain / config["d_model"] ** 0.5
+            )
         if left := sorted(set(self._tensors) - set(_UNUSED)):
             raise ExportError(
                 f"{self._origin} has {len(left)} tensors that a plain {self._family.name} model "

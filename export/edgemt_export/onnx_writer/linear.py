@@ -35,7 +35,9 @@ def linear(graph: Graph, model: Model, name: str, inputs: str) -> str:
     if is_sparse:
         values, weight = _without_zero_columns(graph, values, weight)
     scales = graph.constant(matrix.scales * rounded.step)
-    product = graph.op("MatMulIntegerToFloat", values, weight, rounded.largest, scales, rounded.zero)
+    product = graph.op(
+        "MatMulIntegerToFloat", values, weight, rounded.largest, scales, rounded.zero
+    )
     return add_bias(graph, matrix, product)
 
 
@@ -48,7 +50,9 @@ def round_rows(graph: Graph, inputs: str, relu: bool = False, seven_bits: bool =
 
     A row of zeros is divided by zero. That is harmless, as its result is multiplied by zero.
     """
-    largest = graph.op("ReduceMax", inputs if relu else graph.op("Abs", inputs), graph.constant([1]))
+    largest = graph.op(
+        "ReduceMax", inputs if relu else graph.op("Abs", inputs), graph.constant([1])
+    )
     if relu:
         largest = graph.op("Relu", largest)
     step = np.float32(1 / 255) if relu and not seven_bits else SIGNED_STEP

@@ -34,7 +34,9 @@ def output_graph(graph: Graph, model: Model) -> None:
             left = rounded.values, graph.constant(rounded.step), rounded.zero
             scales = matrix.scales[rows]
             right = weight, graph.constant(scales), graph.constant(np.zeros(len(scales), np.int8))
-            parts.append(graph.op("Mul", graph.op("QGemm", *left, *right, transB=1), rounded.largest))
+            parts.append(
+                graph.op("Mul", graph.op("QGemm", *left, *right, transB=1), rounded.largest)
+            )
     logits = graph.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
     graph.output("log_probs", graph.op("LogSoftmax", add_bias(graph, matrix, logits)))
 

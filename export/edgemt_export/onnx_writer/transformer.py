@@ -117,7 +117,9 @@ class _Stack:
         table = np.roll(self.shape.positions[buckets], -farthest, axis=0)
         offsets = graph.op("Sub", key_positions, graph.reshape(self.positions, -1, 1))
         offsets = graph.op("Clip", offsets, graph.constant(-farthest), graph.constant(farthest))
-        return graph.op("Transpose", graph.op("Gather", graph.constant(table), offsets), perm=[0, 3, 1, 2])
+        return graph.op(
+            "Transpose", graph.op("Gather", graph.constant(table), offsets), perm=[0, 3, 1, 2]
+        )
 
     def heads(self, name: str, inputs: str, parts: int) -> list[str]:
         """Projects to `parts` arrays of [sentences, heads, tokens, head width]."""

@@ -44,6 +44,11 @@ class Hypothesis:
     # Attention of each output token over the source, [len(ids), len(source)].
     alignment: Floats | None = None
 
+    @property
+    def tokens(self) -> int:
+        """How many tokens `log_prob` counts."""
+        return len(self.ids) + (self.ended_by == "end_token")
+
 
 @dataclass(frozen=True, slots=True)
 class Forced:

@@ -74,7 +74,9 @@ class Cache:
         for index, old in enumerate(self.arrays):
             self.arrays[index] = new = np.empty((*old.shape[:2], slots, old.shape[3]), np.float32)
             new[:, :, used:] = 0
-            new[:, :, :used] = old[:, :, :used] if beams == 1 else old[rows, :, order].swapaxes(1, 2)
+            new[:, :, :used] = (
+                old[:, :, :used] if beams == 1 else old[rows, :, order].swapaxes(1, 2)
+            )
 
 
 def keep_rows(arrays: list[Floats], rows: Ids) -> list[Floats]:

@@ -68,7 +68,9 @@ class Decoding:
         """Binding costs a tenth of a single sentence's step, so it lasts until a shape changes."""
         cache, decoder = self._cache, self._network.decoder
         width = self._network.layout.output.width
-        self._embedded, self._states = np.empty((2, len(self._sentences), tokens, width), np.float32)
+        self._embedded, self._states = np.empty(
+            (2, len(self._sentences), tokens, width), np.float32
+        )
         self._positions = positions
         inputs = {
             "embedded": self._embedded,

@@ -54,7 +54,9 @@ class Network:
                 )
                 self.observe(outputs)
                 for index, target in enumerate(memory):
-                    both = outputs[f"memory.{index // 2}"].reshape(*ids.shape, 2, -1, target.shape[3])
+                    both = outputs[f"memory.{index // 2}"].reshape(
+                        *ids.shape, 2, -1, target.shape[3]
+                    )
                     target[row : row + len(ids), :, :length] = both[:, :, index % 2].swapaxes(1, 2)
                 row += len(ids)
         return memory

@@ -1,0 +1,145 @@
+"""Runs a file or stream through a Translator: plain text line for line, other formats whole."""
+
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import KW_ONLY, asdict, dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from edgemt.errors import InputError
+from edgemt.files import replacing
+from edgemt.formats import FORMATS, translate_document
+from edgemt.lines import line_batches
+from edgemt.segments import Segment
+from edgemt.translation import Translation
+from edgemt.translator import AUTO, Translator
+
+_SEGMENTS_AT_ONCE = 1000
+# Read as lines of text, these would come out looking translated, and broken.
+_UNSUPPORTED = {".csv", ".doc", ".epub", ".odt", ".pdf", ".pptx", ".rtf", ".tmx", ".xlsx", ".xml"}
+_UNSUPPORTED |= {".ass", ".properties", ".resx", ".strings", ".toml", ".ts", ".yaml", ".yml"}
+
+
+@dataclass
+class FileJob:
+    translator: Translator
+    source: str | None
+    target: str | None
+    _: KW_ONLY
+    warn: Callable[[str], None]
+    beam: int = 1
+    raw: bool = False
+    # Each line's result as a JSON object, in place of its text.
+    as_json: bool = False
+    # Told the work done and, where known, the work in all.
+    progress: Callable[[int, int | None], None] = lambda done, total: None
+
+    def run(self, path: Path | None, output: Path | None) -> None:
+        """None stands for standard input or output."""
+        if path is None:
+            with open_output(output) as sink:
+                # Unbuffered: Python cannot exit while a thread waits inside its stdin object.
+                self._lines(lambda size: os.read(sys.stdin.fileno(), size), "stdin", None, sink)
+            return
+        if path.suffix.lower() in _UNSUPPORTED:
+            raise InputError(
+                f"{path}: edgemt does not know the structure of {path.suffix} files. "
+                f"It translates plain text and {', '.join(FORMATS)}."
+            )
+        if output and output.exists() and output.samefile(path):
+            raise InputError(f"{output} is the input too, and would be lost. Name another output.")
+        with path.open("rb", buffering=0) as file, open_output(output) as sink:
+            if format_ := FORMATS.get(path.suffix.lower()):
+                sink.write(self._document(_head(file.read, format_.max_bytes + 1), str(path)))
+            else:
+                self._lines(file.read, path, path.stat().st_size if path.is_file() else None, sink)
+
+    def spell(self, result: Translation) -> str:
+        return json.dumps(asdict(result), ensure_ascii=False) if self.as_json else result.text
+
+    def _lines(
+        self, read: Callable[[int], bytes], name: object, size: int | None, sink: BinaryIO
+    ) -> None:
+        done = number = 0
+        source, told = self.source, [] if self.source == AUTO else self._tell_route(self.source)
+        self.progress(0, size)
+        for lines in line_batches(read, name, live=size is None):
+            if source == AUTO and size is not None:  # A file has one language, a stream may not.
+                source = self._pair(lines)[0]
+                told = self._tell_route(source)
+            texts = [line.rstrip("\r\n") for line in lines]
+            results = self.translator.translate_batch(
+                texts, source, self.target, beam=self.beam, raw=self.raw
+            )
+            for line, text, result in zip(lines, texts, results, strict=True):
+                number += 1
+                ending = "\n" if self.as_json else line[len(text) :]
+                sink.write((self.spell(result) + ending).encode())
+                done += len(line.encode())
+                for warning in result.warnings:
+                    if warning not in told:
+                        self.warn(f"line {number}: {warning}")
+            sink.flush()
+            self.progress(done, size)
+
+    def _document(self, data: bytes, name: str) -> bytes:
+        if self.raw or self.as_json:
+            raise InputError(f"{name} has markup, and --raw and --json are for plain text only.")
+        source, target = self._pair(self._texts(data, name) if self.source == AUTO else ())
+        self._tell_route(source)
+
+        def translate(segments: Sequence[Segment]) -> list[Segment]:
+            translated: list[Segment] = []
+            while part := segments[len(translated) : len(translated) + _SEGMENTS_AT_ONCE]:
+                self.progress(len(translated), len(segments))
+                for outcome in self.translator.translate_segments(
+                    part, source, target, beam=self.beam
+                ):
+                    translated.append(outcome.segment)
+                    for warning in outcome.warnings:
+                        self.warn(warning)
+            return translated
+
+        return translate_document(data, name, translate, source, target)
+
+    def _texts(self, data: bytes, name: str) -> list[str]:
+        """The document's text without its markup, which would mislead language detection."""
+        texts: list[str] = []
+
+        def collect(segments: Sequence[Segment]) -> list[Segment]:
+            texts.extend(part for segment in segments for part in segment if isinstance(part, str))
+            return list(segments)
+
+        translate_document(data, name, collect, None, self._pair(())[1])
+        return texts
+
+    def _tell_route(self, source: str | None) -> list[str]:
+        """Says once what every result would repeat, such as the use of a pivot."""
+        notes = self.translator.translate("", source, self.target).warnings
+        for note in notes:
+            self.warn(note)
+        return notes
+
+    def _pair(self, texts: Iterable[str]) -> tuple[str, str]:
+        return self.translator.pair(self.source, self.target, " ".join(texts))
+
+
+def _head(read: Callable[[int], bytes], most: int) -> bytes:
+    data = b""
+    while len(data) < most and (block := read(most - len(data))):
+        data += block
+    return data
+
+
+@contextmanager
+def open_output(path: Path | None) -> Iterator[BinaryIO]:
+    if path is None:
+        yield sys.stdout.buffer
+    elif path.is_dir():
+        raise InputError(f"{path} is a folder. Name the output file.")
+    else:
+        with replacing(path) as draft, draft.open("wb") as sink:
+            yield sink

@@ -1,0 +1,57 @@
+"""Reads a stream as batches of lines, in bounded memory, without waiting for a batch to fill."""
+
+import queue
+import threading
+from collections.abc import Callable, Iterator
+
+from edgemt.errors import InputError
+from edgemt.files import decode
+from edgemt.limits import MAX_TEXT_CHARACTERS
+
+# Enough lines for sorting by length to pay, and few enough for memory to stay flat.
+_BATCH_BYTES = 1 << 17
+_READ_BYTES = 1 << 16
+
+
+def line_batches(read: Callable[[int], bytes], name: object, live: bool) -> Iterator[list[str]]:
+    """Lines with their line ends. From a `live` stream, a batch is whatever has arrived."""
+    pending, line = bytearray(), 1
+    for block in _arrivals(read) if live else iter(lambda: read(_BATCH_BYTES), b""):
+        cut = block.rfind(b"\n") + 1
+        pending += block[:cut] if cut else block
+        if b"\0" in block:
+            raise InputError(f"{name} is not UTF-8 text: it holds zero bytes. Save it as UTF-8.")
+        if len(pending) > 4 * MAX_TEXT_CHARACTERS:
+            raise InputError(
+                f"{name}, line {line}: past the limit of {MAX_TEXT_CHARACTERS:,} characters."
+            )
+        if cut:
+            lines = [f"{text}\n" for text in decode(bytes(pending), name, line).split("\n")[:-1]]
+            pending, line = bytearray(block[cut:]), line + len(lines)
+            yield lines
+    if pending:
+        yield [decode(bytes(pending), name, line)]
+
+
+def _arrivals(read: Callable[[int], bytes]) -> Iterator[bytes]:
+    """A thread reads ahead: that is the one way to see what is waiting on every platform."""
+    waiting: queue.Queue[bytes | OSError] = queue.Queue(64)
+
+    def pump() -> None:
+        try:
+            while block := read(_READ_BYTES):
+                waiting.put(block)
+            waiting.put(b"")
+        except OSError as error:
+            waiting.put(error)
+
+    threading.Thread(target=pump, daemon=True).start()
+    arrived = b""
+    while block := waiting.get():
+        if isinstance(block, OSError):
+            raise block
+        arrived += block
+        if waiting.empty() or len(arrived) >= _BATCH_BYTES:
+            yield arrived
+            arrived = b""
+    yield arrived

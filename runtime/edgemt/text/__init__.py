@@ -1,0 +1,1 @@
+"""Everything between a user's text and token ids: splitting, protection, review."""

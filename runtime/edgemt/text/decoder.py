@@ -1,0 +1,116 @@
+"""One pass of the model over stretches of text: mask, tokenize, generate, restore."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+
+from edgemt import languages
+from edgemt.engines.base import Floats, Hypothesis, Request, Search
+from edgemt.limits import output_limit
+from edgemt.models import Loaded
+from edgemt.routes import Direction
+from edgemt.text.masking import Masked, Restored, Style
+from edgemt.text.pieces import Links, Piece, link
+from edgemt.text.review import Fault, review
+from edgemt.text.sentences import Sentence, clauses
+
+# Models were trained on sentences. Past about this length they start to leave things out.
+MAX_CHUNK_TOKENS = 110
+
+
+@dataclass(frozen=True, slots=True)
+class Chunk:
+    """A sentence, or a part of one, ready for the model."""
+
+    sentence: Sentence
+    masked: Masked
+    ids: Sequence[int]
+
+
+@dataclass(frozen=True, slots=True)
+class Decoded:
+    piece: Piece
+    faults: set[Fault]
+    log_prob: float
+    tokens: int
+
+
+class Decoder:
+    def __init__(self, model: Loaded, direction: Direction) -> None:
+        self._tokenizer = tokenizer = model.tokenizer
+        self._alphabet, self._engine = model.alphabet, model.engine
+        self._marks = direction.marks
+        self._is_english = languages.primary(direction.source) == "en"
+        conventions = tokenizer.conventions
+        room = conventions.max_source_tokens - len(tokenizer.frame((), direction.marks))
+        self._max_tokens = min(MAX_CHUNK_TOKENS, room, conventions.max_target_tokens // 2)
+
+    def chunks(self, sentence: Sentence, style: Style) -> list[Chunk]:
+        """The sentence whole or, if it is too long for the model, in parts."""
+        parts = len(sentence.text) // (20 * self._max_tokens) + 1
+        smaller = clauses(sentence, parts, anywhere=True) if parts > 1 else [sentence]
+        if len(smaller) == 1:
+            masked = Masked(sentence, self._alphabet, style, self._is_english)
+            ids = self._tokenizer.encode(masked.text)
+            if len(ids) > self._max_tokens:
+                smaller = clauses(sentence, len(ids) // self._max_tokens + 1, anywhere=True)
+            if len(smaller) == 1:
+                return [Chunk(sentence, masked, ids)]
+        return [chunk for part in smaller for chunk in self.chunks(part, style)]
+
+    def decode(self, chunks: Sequence[Chunk], beam: int, align: bool) -> list[Decoded]:
+        conventions, marks = self._tokenizer.conventions, self._marks
+        most = conventions.max_target_tokens - len(marks.forced)
+        sources = [self._tokenizer.frame(chunk.ids, marks) for chunk in chunks]
+        requests = [
+            Request(source=ids, prefix=marks.forced, max_tokens=output_limit(len(ids), most))
+            for ids in dict.fromkeys(sources)  # What repeats is translated once.
+        ]
+        # An unknown token cannot be written, so the model has to find other words.
+        search = Search(beam=beam, banned=[*conventions.banned, conventions.unknown], align=align)
+        hypotheses = self._engine.generate(requests, search)
+        found = dict(zip((request.source for request in requests), hypotheses, strict=True))
+        return [self._read(chunk, found[ids]) for chunk, ids in zip(chunks, sources, strict=True)]
+
+    def _read(self, chunk: Chunk, hypothesis: Hypothesis) -> Decoded:
+        sentence = chunk.sentence
+        bounds = sentence.start, sentence.start + len(sentence.text)
+        # A line end from the model would break "line for line".
+        output = " ".join(self._tokenizer.decode(hypothesis.ids).splitlines()).replace("\t", " ")
+        faults = review(chunk.masked.text, output)
+        if hypothesis.ended_by == "limit":
+            faults.add(Fault.LIMIT)
+        if Fault.EMPTY in faults or list(hypothesis.ids) == chunk.ids:
+            piece = Piece(*bounds, sentence.untranslated)
+        else:
+            restored = chunk.masked.restore(output)
+            if not restored.is_complete:
+                faults.add(Fault.LOST_SPAN)
+            links = None
+            if hypothesis.alignment is not None:
+                links = self._links(chunk, hypothesis.ids, hypothesis.alignment, restored)
+            piece = Piece(*bounds, restored.text, links)
+        return Decoded(piece, faults, hypothesis.log_prob, hypothesis.tokens)
+
+    def _links(
+        self, chunk: Chunk, ids: Sequence[int], attention: Floats, restored: Restored
+    ) -> Links:
+        masked, first = chunk.masked, len(self._marks.before)
+        lasts = [end - 0.5 for _, end in self._tokenizer.offsets(masked.text)]
+        spelt = [piece.decode(errors="ignore") for piece in self._tokenizer.spell(ids)]
+        indent = len("".join(spelt)) - len("".join(spelt).lstrip())
+        ends = [end - indent for end in accumulate(map(len, spelt))]
+        return link(
+            chunk.sentence,
+            restored,
+            offsets=_moved(lasts, masked.anchors),
+            token_ends=_moved(ends, restored.anchors),
+            attention=attention[:, first : first + len(chunk.ids)],
+        )
+
+
+def _moved(offsets: Sequence[float], anchors: Sequence[tuple[int, int]]) -> Floats:
+    before, after = zip(*anchors, strict=True)
+    return np.interp(offsets, before, after).astype(np.float32)

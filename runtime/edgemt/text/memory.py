@@ -1,0 +1,33 @@
+"""Earlier translations, reused where the source is the same."""
+
+import unicodedata
+from collections.abc import Iterable
+
+from edgemt.segments import Segment
+from edgemt.text.inline import render
+
+
+class Memory:
+    """Matches are exact but for spacing. Of two translations, the later one counts."""
+
+    def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
+        self._targets = {_key(source): target.strip() for source, target in pairs if target.strip()}
+
+    def get(self, text: str) -> str | None:
+        found = self._targets.get(_key(text)) if self._targets else None
+        if found and "\n" not in text.strip():
+            return " ".join(found.splitlines())  # A line stays one line.
+        return found
+
+    def segment(self, segment: Segment) -> Segment | None:
+        """A match for a whole segment without tags, with the whitespace around it."""
+        if not self._targets or not all(isinstance(part, str) for part in segment):
+            return None
+        text = render(segment)
+        body = text.strip().lstrip("\ufeff")
+        found = self.get(body) if body else None
+        return (text.replace(body, found, 1),) if found else None
+
+
+def _key(text: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(text.split()))

@@ -1,0 +1,102 @@
+"""Compares the numbers of a text and its translation by value, whatever their spelling."""
+
+import unicodedata
+from dataclasses import dataclass
+from decimal import Decimal
+
+import regex
+
+from edgemt import languages
+from edgemt.text.spans import Kind, Span
+
+_SCALES = {
+    r"(?:十|百|千)?(?:万亿|万|萬|亿|億)|千|百|兆": None,  # These multiply out.
+    r"thousand|tausend|mille|mii|mil\b|тыс|हज़?ार": 3,
+    r"lakh|लाख": 5,
+    r"crore|करोड़?": 7,
+    r"mil+iard|mrd|млрд|миллиард|bn\b|अरब|बिलियन": 9,
+    r"mil+i[oó]|mill[oó]n|milh[ãõ]|mio\b|млн|миллион|मिलियन": 6,
+    r"billion": 12,
+    r"trillion|ट्रिलियन": 12,
+}
+_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8, "兆": 12}
+_NUMBER = regex.compile(
+    r"(?P<digits>(?:\d{1,3}(?:[ \u00a0\u202f'’]\d{3}){1,5}(?!\d)|\d{1,30})(?:[.,，]\d{1,30}){0,6})"
+    rf"(?:[多余]?[\s-]?(?:de )?(?i:{'|'.join(f'({words})' for words in _SCALES)}))?"
+)
+_NUMERALS = regex.compile("[二两三四五六七八九十百千万亿半]")
+# Up to here a number may come out as a word, or as the name of a month.
+_MAX_SPELT = 20
+
+
+@dataclass(frozen=True, slots=True)
+class _Number:
+    span: Span
+    # Its readings without and with the word of scale after it, and its groups of digits.
+    bare: frozenset[Decimal]
+    scaled: frozenset[Decimal]
+    groups: frozenset[Decimal]
+
+    def equals(self, other: "_Number") -> bool:
+        if self.scaled and other.scaled:
+            return not self.scaled.isdisjoint(other.scaled)
+        return not (self.bare | self.scaled).isdisjoint(other.bare | other.scaled)
+
+
+def lost_numbers(source: str, output: str, pair: tuple[str, str]) -> list[Span]:
+    """The source's numbers that the output changed or dropped, each as it could be given."""
+    wanted = _numbers(source, pair[0], pair[1])
+    if not wanted:
+        return []
+    given = _numbers(output, pair[1], pair[1])
+    groups = frozenset().union(*(number.groups for number in given))
+    has_stray = any(not any(map(number.equals, wanted)) for number in given)
+    has_numerals = bool(_NUMERALS.search(output))
+
+    def is_kept(number: _Number) -> bool:
+        if any(map(number.equals, given)):
+            return True
+        if len(number.groups) > 1 and number.groups <= groups:  # A date, a time or a list.
+            return True
+        value = min(number.bare or number.scaled)
+        is_round = len(value.normalize().as_tuple().digits) == 1
+        if value <= 24 and not groups.isdisjoint((value, value + 12, value - 12)):  # An hour.
+            return not number.scaled
+        if 1900 <= value < 2100 and value % 10 == 0 and value % 100 in groups:  # A decade.
+            return True
+        can_be_spelt = value <= _MAX_SPELT or (is_round and value <= 100)
+        can_be_spelt |= has_numerals and (is_round or value < 100)
+        return value == 0 or (can_be_spelt and value % 1 == 0 and not has_stray)
+
+    return [number.span for number in wanted if not is_kept(number)]
+
+
+def _numbers(text: str, language: str, target: str) -> list[_Number]:
+    numbers = []
+    for found in _NUMBER.finditer(text):
+        digits = "".join(str(unicodedata.digit(mark, mark)) for mark in found["digits"])
+        groups = regex.findall(r"\d+", digits)
+        bare, scaled = _readings(digits, groups), frozenset[Decimal]()
+        span = Span(*found.span("digits"), found["digits"], Kind.HIDDEN)
+        if (scale := found.lastindex) and scale > 1:
+            power = list(_SCALES.values())[scale - 2]
+            if found[scale].lower() == "billion" and languages.primary(language) == "en":
+                power = 9
+            exponent = power or sum(_POWERS[mark] for mark in found[scale])
+            scaled = frozenset(value.scaleb(exponent) for value in bare)
+            if power is None:  # No translation may keep 26.8 from 26.8万.
+                bare = frozenset()
+                if not languages.is_unspaced(target):
+                    span = Span(*found.span(), f"{min(scaled).normalize():f}", Kind.HIDDEN)
+        numbers.append(_Number(span, bare, scaled, frozenset(map(Decimal, groups))))
+    return numbers
+
+
+def _readings(digits: str, groups: list[str]) -> frozenset[Decimal]:
+    """1,250 may be a thousand and more, or one and a quarter. 1,25 can only be the second."""
+    readings = set()
+    if len(groups) != 2 or len(groups[1]) == 3:
+        readings.add(Decimal("".join(groups)))
+    if len(groups) > 1 and digits[-len(groups[-1]) - 1] in ".," and groups[-1] != "000":
+        readings.add(Decimal(f"{''.join(groups[:-1])}.{groups[-1]}"))
+    return frozenset(readings or map(Decimal, groups))
