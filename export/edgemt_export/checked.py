@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgemt.checks import gap
@@ -73,7 +73,8 @@ def _write_ct2(job: Job, folder: Path) -> Written:
 
     def attempt(model: Model) -> float:
         shutil.rmtree(folder, ignore_errors=True)
-        write_ct2(model, job.conventions, folder, job.int8)
+        dense = replace(model, sparse=frozenset())
+        write_ct2(quantize(dense) if job.int8 else dense, job.conventions, folder)
         return gap(load_engine("ct2", folder, job.conventions, 1), job.reference.sentences)
 
     distance = attempt(job.model)

@@ -1,6 +1,5 @@
 """Writes a Model for CTranslate2, with ids spelt as numbers so that none is ambiguous."""
 
-import copy
 from pathlib import Path
 from typing import Any
 
@@ -21,8 +20,8 @@ _PROJECTIONS = {"self": ("qkv", "out"), "cross": ("query", "memory", "out")}
 _FEED_FORWARD = {"in": "linear_0", "linear": "linear_0_noact", "out": "linear_1"}
 
 
-def write_ct2(model: Model, conventions: Conventions, folder: Path, int8: bool) -> None:
-    """Takes a float32 Model: CTranslate2 rounds to int8 in the way that its kernels expect."""
+def write_ct2(model: Model, conventions: Conventions, folder: Path) -> None:
+    """Keeps the Model's own int8, since CTranslate2's saturates on x86 without VNNI."""
     family, encoder, decoder = model.family, model.stacks["encoder"], model.stacks["decoder"]
     shared = {
         "pre_norm": family.pre_norm,
@@ -53,17 +52,15 @@ def write_ct2(model: Model, conventions: Conventions, folder: Path, int8: bool) 
     spec.config.eos_token = str(conventions.end)
     spec.config.unk_token = "0"  # Every id has a spelling, so this is never used.
     spec.config.layer_norm_epsilon = model.norm_epsilon
-    if int8:  # CTranslate2 scales the arrays in place, and they are the caller's.
-        spec = copy.deepcopy(spec)
     spec.validate()
-    spec.optimize(quantization="int8" if int8 else "float32")
+    spec.optimize()  # Stores equal arrays once.
     folder.mkdir(parents=True)
     spec.save(str(folder))
 
 
 def _fill_stack(spec: Any, embeddings: Any, model: Model, stack: str) -> None:
     positions = model.stacks[stack].positions
-    embeddings.weight = model.matrices[f"{stack}.embedding"].weight
+    _fill_matrix(embeddings, model.matrices[f"{stack}.embedding"])
     spec.scale_embeddings = model.embedding_scale != 1
     if model.family.positions != "relative":
         spec.position_encodings.encodings = positions
@@ -92,6 +89,8 @@ def _fill_stack(spec: Any, embeddings: Any, model: Model, stack: str) -> None:
 
 def _fill_matrix(spec: Any, matrix: Matrix) -> None:
     spec.weight = matrix.weight
+    if matrix.scales is not None:
+        spec.weight_scale = 1 / matrix.scales
     if matrix.bias is not None:
         spec.bias = matrix.bias
 
