@@ -18,12 +18,18 @@ from edgemt_export.onnx_writer import write_onnx
 from edgemt_export.quantize import quantize
 from edgemt_export.reference import Agreement, Reference
 
-MAX_DIVERGENCE_NATS = 0.02
+# Past each GOOD value the user is warned, and past each MAX value nothing is written.
+GOOD_DIVERGENCE_NATS = 0.02
+MAX_DIVERGENCE_NATS = 0.1
 # CTranslate2 shows only the given tokens' log-probabilities, so it is judged by those.
-MAX_INT8_GAP = 0.1
+GOOD_INT8_GAP = 0.1
+MAX_INT8_GAP = 0.25
 MAX_FLOAT32_GAP = 1e-3
 # In CTranslate2 a balanced output matrix cannot double as the embeddings, so it adds to the size.
 _GAP_WORTH_A_TABLE = 0.03
+# Matrices stay in float32 only if they are to blame for most of the divergence.
+_SHARE_LEFT_BY_PROMOTION = 1 / 3
+_WARNING = "Warning: int8 moves this model more than most. Measure it, or export it with --float32."
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,21 +55,26 @@ def _write_onnx(job: Job, folder: Path) -> Written:
         return job.reference.agreement(engine), gap(engine, job.reference.sentences)
 
     model = balance_output(job.model, keep_tied=True) if job.int8 else job.model
-    agreement, distance = attempt(quantize(model) if job.int8 else model)
-    if agreement.divergence_nats <= MAX_DIVERGENCE_NATS:
-        precision = "int8" if job.int8 else "float32"
-        return Written(precision, distance, f"{agreement}; no layer promoted")
+    plain, distance = attempt(quantize(model) if job.int8 else model)
+    unpromoted = Written("int8" if job.int8 else "float32", distance, f"{plain}; no layer promoted")
+    if plain.divergence_nats <= GOOD_DIVERGENCE_NATS:
+        return unpromoted
 
-    note(f"Plain int8 is too far from float32 ({agreement}). Looking for the sensitive layers.")
+    note(f"Plain int8 is far from float32 ({plain}). Looking for sensitive layers.")
+    goal = min(GOOD_DIVERGENCE_NATS, plain.divergence_nats * _SHARE_LEFT_BY_PROMOTION)
     ranked = job.reference.by_sensitivity()
     for count in (2**power for power in range(len(ranked).bit_length() - 1)):
         agreement, distance = attempt(quantize(model, keep=ranked[:count]))
-        if agreement.divergence_nats <= MAX_DIVERGENCE_NATS:
+        if agreement.divergence_nats <= goal:
             kept = ", ".join(sorted(ranked[:count]))
             return Written("int8+float32", distance, f"{agreement}; kept in float32: {kept}")
+    if plain.divergence_nats <= MAX_DIVERGENCE_NATS:
+        note(_WARNING)
+        attempt(quantize(model))
+        return unpromoted
     raise ExportError(
         f"This model does not survive int8, even with its {count} most sensitive matrices in "
-        f"float32 ({agreement}; the limit is {MAX_DIVERGENCE_NATS}). Export it with --float32."
+        f"float32 ({agreement}). Export it with --float32."
     )
 
 
@@ -86,6 +97,8 @@ def _write_ct2(job: Job, folder: Path) -> Written:
             f"CTranslate2 does not reproduce this model ({summary}), and it cannot keep single "
             f"layers in float32. Export with --engine onnx{', or with --float32' * job.int8}."
         )
+    if distance > GOOD_INT8_GAP:
+        note(_WARNING)
     return Written("int8" if job.int8 else "float32", distance, summary)
 
 

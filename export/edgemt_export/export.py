@@ -46,9 +46,8 @@ def export(
         scratch = folder / "scratch"
         reference = Reference(read_model(checkpoint), tokenizer, samples, scratch)
         sentences = reference.sentences
-        note(
-            f"Original: {compare_with_original(checkpoint, tokenizer.conventions, samples, sentences)}"
-        )
+        compared = compare_with_original(checkpoint, tokenizer.conventions, samples, sentences)
+        note(f"Original: {compared}")
         job = Job(reference.tuned_model(), tokenizer.conventions, reference, int8)
         written = {}
         for name in engines:

@@ -1,5 +1,6 @@
 """Compares our reading of a checkpoint with transformers' own."""
 
+import warnings
 from collections.abc import Sequence
 from importlib.util import find_spec
 from typing import Any
@@ -58,7 +59,8 @@ def _compare_ids(
     pieces = read_vocabulary(folder, checkpoint.family.name).source_ids
     names = {row: piece for piece, row in pieces.items()}
     try:
-        tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
+        with warnings.catch_warnings(action="ignore"):  # Marian's asks for a package it never uses.
+            tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
     except Exception as error:  # Each tokenizer class fails in its own way.
         return f"ids not compared, as transformers cannot load the tokenizer ({error!r:.80})"
     same = []

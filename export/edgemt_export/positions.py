@@ -5,11 +5,12 @@ import numpy as np
 from edgemt.engines.base import Floats, Ids
 
 
-def sinusoid(first: int, count: int, width: int, steps: float) -> Floats:
-    """All sines, then all cosines. Frequencies fall to 1/10000 in `steps` steps."""
-    frequencies = 10000.0 ** (-np.arange(width // 2) / steps)
-    angles = np.arange(first, first + count)[:, None] * frequencies
-    return np.concatenate([np.sin(angles), np.cos(angles)], axis=1).astype(np.float32)
+def sinusoid(first: int, count: int, width: int, fairseq: bool) -> Floats:
+    """All sines, then all cosines. An odd width gets one more sine, or in fairseq a zero."""
+    sines, steps = (width // 2, width // 2 - 1) if fairseq else (width - width // 2, width / 2)
+    angles = np.arange(first, first + count)[:, None] * 10000.0 ** (-np.arange(sines) / steps)
+    table = np.concatenate([np.sin(angles), np.cos(angles[:, : width // 2])], axis=1)
+    return np.pad(table, [(0, 0), (0, width - table.shape[1])]).astype(np.float32)
 
 
 def relative_buckets(buckets: int, max_distance: int, both_ways: bool) -> Ids:

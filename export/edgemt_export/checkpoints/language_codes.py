@@ -43,26 +43,32 @@ yue_Hant zho_Hans zho_Hant zul_Latn
 
 # Codes that are not ISO 639, or that langcodes would merge with a different language.
 _IRREGULAR = {"jap": "ja", "ns": "nso", "pbt": "ps", "pob": "pt-BR", "quy": "qu"}
+# langcodes would make these Filipino and Akan.
+_KEPT_APART = {"fil": "tl", "tgl": "tl", "tl": "tl", "tw": "tw", "twi": "tw"}
 
 
 def to_bcp47(code: str) -> str:
     """`de` for `deu`, `zh-Hant` for `zho_Hant`. A code that is no language stays as it is."""
     language, separator, rest = code.partition("_")
+    if language in _KEPT_APART:
+        return _KEPT_APART[language]
     try:
-        tag = langcodes.standardize_tag(
+        return langcodes.standardize_tag(
             _IRREGULAR.get(language, language) + separator + rest, macro=True
         )
     except ValueError:
         return code
-    return {"fil": "tl", "fil-Latn": "tl"}.get(tag, tag)
 
 
 def name_codes(codes: Iterable[str]) -> dict[str, str]:
     """BCP 47 tag to code. A language's only or usual script also answers to the bare language."""
     named: dict[str, str] = {}
-    for code in codes:
+    for code in sorted(codes, key=_remoteness):
         tag = to_bcp47(code)
         named[code.replace("_", "-") if tag in named else tag] = code
+    if "zh" in named and "zh-Hans" in named:  # OPUS-MT's bare `cmn` marks text of mixed script.
+        named[named["zh"]] = named["zh"]
+        named["zh"] = named["zh-Hans"]
     spellings = Counter(tag.partition("-")[0] for tag in named)
     for tag, code in list(named.items()):
         language, _, rest = tag.partition("-")
@@ -71,3 +77,14 @@ def name_codes(codes: Iterable[str]) -> dict[str, str]:
             if spellings[language] == 1 or rest == usual:
                 named[language] = code
     return named
+
+
+def _remoteness(code: str) -> int:
+    """Of the codes that share a tag, its own gets it: `ro` is `ron`, not Moldavian `mol`."""
+    own, common = code.partition("_")[0], to_bcp47(code).partition("-")[0]
+    if own == common:
+        return 0
+    try:
+        return 1 if own == langcodes.get(common, normalize=False).to_alpha3() else 2
+    except (LookupError, ValueError):
+        return 2

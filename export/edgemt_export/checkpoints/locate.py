@@ -1,6 +1,7 @@
 """From what the user names to folders on this machine."""
 
 import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,8 +9,9 @@ from typing import Any
 
 import huggingface_hub as hub
 from huggingface_hub.errors import HFValidationError
+from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars
 
-from edgemt.catalog import find_entry
+from edgemt.catalog import find_entry, is_noncommercial
 from edgemt_export.errors import ExportError
 from edgemt_export.families import Family, family_of
 
@@ -39,6 +41,11 @@ class Checkpoint:
             return self.adapter
         return self.folder
 
+    def vocabulary_size(self, stack: str) -> int:
+        separate = self.config.get("share_encoder_decoder_embeddings") is False
+        own = self.config.get("decoder_vocab_size") if separate and stack == "decoder" else None
+        return int(own or self.config["vocab_size"])
+
     def setting(self, key: str) -> Any:
         """A generation setting. Old checkpoints keep these in config.json."""
         generation = read_json(self.folder / "generation_config.json")
@@ -55,7 +62,11 @@ def locate(name: str) -> Checkpoint:
 
     if (folder / ADAPTER_CONFIG).is_file() and not (folder / "config.json").is_file():
         base = _locate_base(folder)
-        checkpoint = replace(base, origin=f"{base.origin} + {origin}", adapter=folder)
+        own = _card_licence(folder)
+        licence = own if own and is_noncommercial(own) else base.licence
+        checkpoint = replace(
+            base, origin=f"{base.origin} + {origin}", licence=licence, adapter=folder
+        )
     else:
         config = read_json(folder / "config.json")
         if not config:
@@ -63,12 +74,13 @@ def locate(name: str) -> Checkpoint:
                 f"{name} has no config.json or {ADAPTER_CONFIG}. "
                 f"Give a folder that save_pretrained wrote."
             )
+        family = family_of(config.get("model_type"), name)
         checkpoint = Checkpoint(
             origin=origin,
             licence=entry.licence if entry else _licence(folder, config),
             folder=folder,
             config=config,
-            family=family_of(config.get("model_type"), name),
+            family=family,
         )
     # Weights come last, so that a model which will be refused is not fetched first.
     if not is_local and not any(_download(name, _SAFE_WEIGHTS).glob("*.safetensors")):
@@ -103,6 +115,8 @@ def _locate_base(adapter: Path) -> Checkpoint:
 
 
 def _download(hub_id: str, patterns: list[str]) -> Path:
+    if not sys.stderr.isatty() and not are_progress_bars_disabled():
+        disable_progress_bars()
     try:
         return Path(hub.snapshot_download(hub_id, allow_patterns=patterns, ignore_patterns="*/*"))
     except (OSError, HFValidationError) as error:
@@ -114,11 +128,18 @@ def _download(hub_id: str, patterns: list[str]) -> Path:
 
 def _licence(folder: Path, config: Mapping[str, Any]) -> str:
     """From the model card or, for a fine-tune, from the catalogue's entry for its base."""
-    if (folder / "README.md").is_file():
-        try:
-            if licence := hub.ModelCard.load(folder / "README.md").data.get("license"):
-                return str(licence)
-        except ValueError:
-            pass  # A card that does not parse names no licence.
-    base = find_entry(str(config.get("_name_or_path")))
-    return base.licence if base else UNKNOWN_LICENCE
+    # transformers 5 saves neither the card nor the base's name, but NLLB's tokenizer gives it away.
+    tokenizer = read_json(folder / "tokenizer_config.json") or config
+    is_nllb = "Nllb" in str(tokenizer.get("tokenizer_class")) or (
+        config["model_type"] == "m2m_100" and not (folder / "vocab.json").is_file()
+    )
+    base = find_entry("nllb" if is_nllb else str(config.get("_name_or_path")))
+    return _card_licence(folder) or (base.licence if base else UNKNOWN_LICENCE)
+
+
+def _card_licence(folder: Path) -> str | None:
+    try:
+        licence = (hub.metadata_load(folder / "README.md") or {}).get("license")
+    except Exception:  # No card, or one that does not parse: YAML has errors of its own.
+        return None
+    return ", ".join(licence) if isinstance(licence, list) else licence and str(licence)

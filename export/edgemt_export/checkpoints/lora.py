@@ -49,7 +49,9 @@ def merge_lora(base: Mapping[str, Floats], adapter: Path) -> dict[str, Floats]:
             weight *= (lengths / np.linalg.norm(weight, axis=1))[:, None]
         merged[f"{module}.weight"] = weight
     for name, array in stored.items():  # Trained biases, and modules that were saved whole.
-        if not np.array_equal(array, base.get(name, ())):
+        if name == "lm_head.weight" and _has_own_head(config):
+            merged[name] = array
+        elif not np.array_equal(array, base.get(name, ())):
             original(name, array.shape)
             merged[name] = array
     return merged
@@ -71,6 +73,12 @@ def _scale(config: Mapping[str, Any], module: str, rank: int) -> float:
     matching = (alpha for pattern, alpha in alphas if re.fullmatch(rf"(.*\.)?({pattern})", module))
     alpha = next(matching, config["lora_alpha"])
     return float(alpha / (rank**0.5 if config.get("use_rslora") else rank))
+
+
+def _has_own_head(config: Mapping[str, Any]) -> bool:
+    """peft trains a copy of a module that it saves whole, which unties it."""
+    saved = config.get("modules_to_save") or ()
+    return "lm_head" in saved and not config.get("ensure_weight_tying")
 
 
 def _is_untied(base: Mapping[str, Floats]) -> bool:

@@ -11,18 +11,20 @@ from edgemt.tokenizer import Conventions, Tokenizer
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.routes import Pair, read_routes
 from edgemt_export.checkpoints.vocabulary import Vocabulary, read_vocabulary
-from edgemt_export.errors import ExportError
+from edgemt_export.errors import ExportError, naming_what_lacks
 
 # T5 has no limit of its own. No family was trained on longer sentences.
 _MAX_TOKENS = 512
 
 
 def read_tokenizer(checkpoint: Checkpoint, pair: Pair) -> Tokenizer:
+    with naming_what_lacks(checkpoint.origin):
+        return _read(checkpoint, pair)
+
+
+def _read(checkpoint: Checkpoint, pair: Pair) -> Tokenizer:
     vocabulary = read_vocabulary(checkpoint.tokenizer_folder, checkpoint.family.name)
-    config = checkpoint.config
-    source_rows = config["vocab_size"]
-    separate = config.get("share_encoder_decoder_embeddings") is False
-    target_rows = config["decoder_vocab_size"] if separate else source_rows
+    source_rows, target_rows = map(checkpoint.vocabulary_size, ("encoder", "decoder"))
     conventions = _conventions(checkpoint, vocabulary)
     plain = build_tokenizer(vocabulary.source_model, vocabulary.source_ids, b"", conventions)
     routes = read_routes(checkpoint, vocabulary, plain.encode, pair)
@@ -51,9 +53,9 @@ def build_tokenizer(
 def _conventions(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Conventions:
     source, target = vocabulary.source_ids, vocabulary.target_ids
     start, end = checkpoint.setting("decoder_start_token_id"), checkpoint.setting("eos_token_id")
-    if start is None:  # transformers' own fallbacks.
-        is_t5 = checkpoint.family.positions == "relative"
-        start = checkpoint.setting("pad_token_id") if is_t5 else end
+    end = target["</s>"] if end is None else end[0] if isinstance(end, list) else end
+    if start is None:  # What each family was trained with.
+        start = end if checkpoint.family.name in ("m2m_100", "mbart") else target["<pad>"]
     banned = [ids[0] for ids in checkpoint.setting("bad_words_ids") or () if len(ids) == 1]
     positions = checkpoint.config.get("max_position_embeddings", _MAX_TOKENS)
     pieces = {piece.piece for piece in vocabulary.source_model.pieces}
@@ -63,7 +65,7 @@ def _conventions(checkpoint: Checkpoint, vocabulary: Vocabulary) -> Conventions:
         source_end=source["</s>"],
         source_unknown=source["<unk>"],
         start=start,
-        end=end[0] if isinstance(end, list) else end,
+        end=end,
         unknown=target["<unk>"],
         banned=banned,
         max_source_tokens=positions,

@@ -10,7 +10,7 @@ from edgemt.engines.base import Floats
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.lora import merge_lora
 from edgemt_export.checkpoints.tensors import read_tensors
-from edgemt_export.errors import ExportError
+from edgemt_export.errors import ExportError, naming_what_lacks
 from edgemt_export.model import Activation, Matrix, Model, Norm, Stack
 from edgemt_export.positions import sinusoid
 
@@ -35,15 +35,10 @@ _UNUSED = (
 
 def read_model(checkpoint: Checkpoint) -> Model:
     tensors = read_tensors(checkpoint.folder)
-    if checkpoint.adapter:
-        tensors = merge_lora(tensors, checkpoint.adapter)
-    try:
+    with naming_what_lacks(checkpoint.origin):
+        if checkpoint.adapter:
+            tensors = merge_lora(tensors, checkpoint.adapter)
         return _Reader(checkpoint, tensors).model()
-    except KeyError as error:
-        raise ExportError(
-            f"{checkpoint.origin} lacks {error.args[0]}, which a {checkpoint.family.name} "
-            f"translation model needs. Save the whole model with save_pretrained."
-        ) from error
 
 
 class _Reader:
@@ -52,6 +47,8 @@ class _Reader:
     def __init__(self, checkpoint: Checkpoint, tensors: dict[str, Floats]) -> None:
         self._origin, self._config = checkpoint.origin, checkpoint.config
         self._family, self._names = checkpoint.family, checkpoint.family.names
+        self._width: int = checkpoint.config["d_model"]
+        self._rows = checkpoint.vocabulary_size
         self._tensors = tensors
         self._matrices: dict[str, Matrix] = {}
         self._norms: dict[str, Norm] = {}
@@ -62,13 +59,12 @@ class _Reader:
         stacks = {stack: self._read_stack(stack) for stack in ("encoder", "decoder")}
         if _scales_logits(config):
             final = self._norms["decoder.final"]
-            self._norms["decoder.final"] = replace(
-                final, gain=final.gain / config["d_model"] ** 0.5
-            )
+            self._norms["decoder.final"] = replace(final, gain=final.gain / self._width**0.5)
         if left := sorted(set(self._tensors) - set(_UNUSED)):
             raise ExportError(
                 f"{self._origin} has {len(left)} tensors that a plain {self._family.name} model "
-                f"lacks, such as {', '.join(left[:3])}. Dropping them would change its output."
+                f"lacks, such as {', '.join(left[:3])}. Dropping them would change its output. "
+                f"Export a full fine-tune or a LoRA, with its own config.json."
             )
         scaled = config.get("scale_embedding", self._family.name == "m2m_100")
         return Model(
@@ -77,7 +73,7 @@ class _Reader:
             matrices=self._matrices,
             norms=self._norms,
             activation=self._activation(),
-            embedding_scale=config["d_model"] ** 0.5 if scaled else 1.0,
+            embedding_scale=self._width**0.5 if scaled else 1.0,
             norm_epsilon=config.get("layer_norm_epsilon", 1e-6) if self._family.rms_norm else 1e-5,
             max_distance=config.get("relative_attention_max_distance", 128),
         )
@@ -99,16 +95,15 @@ class _Reader:
     def _read_vocabulary(self) -> None:
         """Tying is read off the tensors, since `tie_word_embeddings` is not reliable."""
         names = self._names
-        stored = [
-            self._tensors.pop(f"{name}.weight", None)
-            for name in (
-                names.shared,
-                names.embedding.format(stack="encoder"),
-                names.embedding.format(stack="decoder"),
-                "lm_head",
+        shared, encoder, decoder, head = (
+            self._pop(name, self._rows(stack), self._width) if name in self._tensors else None
+            for name, stack in (
+                (f"{names.shared}.weight", "encoder"),
+                (f"{names.embedding.format(stack='encoder')}.weight", "encoder"),
+                (f"{names.embedding.format(stack='decoder')}.weight", "decoder"),
+                ("lm_head.weight", "decoder"),
             )
-        ]
-        shared, encoder, decoder, head = stored
+        )
         tables: list[Floats] = []
         for name, choices in {
             "encoder.embedding": (encoder, shared, decoder, head),
@@ -120,19 +115,20 @@ class _Reader:
                 raise KeyError(f"{names.shared}.weight")
             tables.append(next((seen for seen in tables if np.array_equal(seen, table)), table))
             self._matrices[name] = Matrix(weight=tables[-1])
-        bias = self._tensors.pop("final_logits_bias", None)
-        if bias is not None and bias.any():
-            self._matrices["output"] = Matrix(weight=tables[-1], bias=bias.ravel())
+        if "final_logits_bias" in self._tensors:
+            (bias,) = self._pop("final_logits_bias", 1, len(tables[-1]))
+            self._matrices["output"] = Matrix(weight=tables[-1], bias=bias if bias.any() else None)
 
     def _read_stack(self, stack: str) -> Stack:
         config, family, names = self._config, self._family, self._names
         if family.positions == "relative":
             heads, head_width = config["num_heads"], config["d_kv"]
             layers = config.get(f"num_{stack}_layers") or config["num_layers"]
+            hidden = config["d_ff"]
         else:
             heads, layers = config[f"{stack}_attention_heads"], config[f"{stack}_layers"]
-            head_width = config["d_model"] // heads
-        positions = self._read_positions(stack)
+            head_width, hidden = self._width // heads, config[f"{stack}_ffn_dim"]
+        positions = self._read_positions(stack, heads)
         if family.embedding_norm:
             self._read_norm(f"{stack}.embedding", names.embedding_norm.format(stack=stack))
         if family.pre_norm:
@@ -145,26 +141,41 @@ class _Reader:
                     for pattern in names.blocks[kind]
                 )
                 self._read_norm(f"{stack}.{layer}.{kind}", norm)
-                for part, matrix in self._read_block(kind, prefix, head_width).items():
+                parts = (
+                    self._read_feed_forward(prefix, hidden)
+                    if kind == "ffn"
+                    else self._read_attention(kind, prefix, heads, head_width)
+                )
+                for part, matrix in parts.items():
                     self._matrices[f"{stack}.{layer}.{kind}.{part}"] = matrix
         return Stack(layers=layers, heads=heads, head_width=head_width, positions=positions)
 
-    def _read_positions(self, stack: str) -> Floats:
+    def _read_positions(self, stack: str, heads: int) -> Floats:
         family, name = self._family, f"{self._names.positions.format(stack=stack)}.weight"
-        if name in self._tensors or family.positions in ("learned", "relative"):
-            return self._tensors.pop(name)[family.first_position :]
-        width, count = self._config["d_model"], self._config["max_position_embeddings"]
-        steps = width / 2 - (family.positions == "fairseq_sinusoid")
-        return sinusoid(family.first_position, count, width, steps)
+        if family.positions == "relative":
+            return self._pop(name, self._config.get("relative_attention_num_buckets", 32), heads)
+        first, count = family.first_position, self._config["max_position_embeddings"]
+        if name in self._tensors or family.positions == "learned":
+            return self._pop(name, first + count, self._width)[first:]
+        return sinusoid(first, count, self._width, fairseq=family.positions == "fairseq_sinusoid")
 
-    def _read_block(self, kind: str, prefix: str, head_width: int) -> dict[str, Matrix]:
-        if kind == "ffn":
-            plain, gated, out = self._names.feed_forward
-            parts = {"in": plain, "out": out}
-            if gated and f"{prefix}{gated[0]}.weight" in self._tensors:
-                parts |= {"in": gated[0], "linear": gated[1]}
-            return {part: self._take(prefix + name) for part, name in parts.items()}
-        query, key, value, result = (self._take(prefix + name) for name in self._names.attention)
+    def _read_feed_forward(self, prefix: str, hidden: int) -> dict[str, Matrix]:
+        plain, gated, out = self._names.feed_forward
+        names = {"in": plain}
+        if gated and f"{prefix}{gated[0]}.weight" in self._tensors:
+            names = {"in": gated[0], "linear": gated[1]}
+        parts = {
+            part: self._take(prefix + name, hidden, self._width) for part, name in names.items()
+        }
+        return parts | {"out": self._take(prefix + out, self._width, hidden)}
+
+    def _read_attention(
+        self, kind: str, prefix: str, heads: int, head_width: int
+    ) -> dict[str, Matrix]:
+        *inward, outward = self._names.attention
+        inner = heads * head_width
+        query, key, value = (self._take(prefix + name, inner, self._width) for name in inward)
+        result = self._take(prefix + outward, self._width, inner)
         if self._family.scales_attention:
             assert query.bias is not None
             query = Matrix(weight=query.weight / head_width**0.5, bias=query.bias / head_width**0.5)
@@ -172,14 +183,23 @@ class _Reader:
             return {"qkv": _joined([query, key, value]), "out": result}
         return {"query": query, "memory": _joined([key, value]), "out": result}
 
-    def _take(self, name: str) -> Matrix:
-        weight = self._tensors.pop(f"{name}.weight")
+    def _take(self, name: str, *shape: int) -> Matrix:
+        weight = self._pop(f"{name}.weight", *shape)
         # The families with RMS norms have no biases anywhere.
-        bias = None if self._family.rms_norm else self._tensors.pop(f"{name}.bias")
+        bias = None if self._family.rms_norm else self._pop(f"{name}.bias", shape[0])
         return Matrix(weight=weight, bias=bias)
 
+    def _pop(self, name: str, *shape: int) -> Floats:
+        tensor = self._tensors.pop(name)
+        if tensor.shape != shape:
+            raise ExportError(
+                f"{self._origin}: the tensor {name} has the shape {tensor.shape}, but config.json "
+                f"implies {shape}. Use the config.json that was saved with these weights."
+            )
+        return tensor
+
     def _read_norm(self, name: str, stored: str) -> None:
-        taken = self._take(stored)
+        taken = self._take(stored, self._width)
         self._norms[name] = Norm(taken.weight, taken.bias)
 
 
