@@ -1,0 +1,71 @@
+"""The edgemt-bench command."""
+
+import sys
+import tempfile
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import asdict
+from pathlib import Path
+
+from edgemt import console
+from edgemt.errors import InputError
+from edgemt.files import replacing
+from edgemt_bench.arguments import compare_parser, measure_parser
+from edgemt_bench.lineup import line_up
+from edgemt_bench.processes import Bench
+from edgemt_bench.report import Report, Settings, join
+
+# Modules that need the bench extra are imported late, so that its absence is reported in a line.
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    if argv and argv[0] == "compare":
+        return console.run(compare_parser(), lambda args: _show(join(args.reports), args), argv[1:])
+    return console.run(measure_parser(), _measure, argv)
+
+
+def _measure(args: Namespace) -> int:
+    from edgemt_bench.rounds import run_rounds
+    from edgemt_bench.summary import choose_baseline
+
+    for path in filter(None, (args.json, args.html)):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file to write.")
+    with tempfile.TemporaryDirectory() as scratch:
+        data, systems = line_up(args, Path(scratch))
+        choose_baseline(systems, args.baseline)  # A misspelt name should not cost a whole run.
+        latency_sentences = min(args.latency_sentences, len(data.filled_rows))
+        settings = Settings(
+            threads=args.threads,
+            beam=args.beam,
+            raw=args.raw or bool(args.forced_tokens),
+            forced_tokens=args.forced_tokens,
+            rounds=args.rounds,
+            latency_sentences=0 if args.only == "batches" else latency_sentences,
+            batches=args.only != "latency",
+        )
+        run = run_rounds(Bench(data, settings), systems, args.ct2_batch)
+    return _show(Report(data, [run]), args)
+
+
+def _show(report: Report, args: Namespace) -> int:
+    from edgemt_bench.budgets import Budgets, judge
+    from edgemt_bench.summary import summarize
+    from edgemt_bench.views.page import page
+    from edgemt_bench.views.terminal import terminal
+
+    summary = summarize(report, args.baseline)
+    if args.json:
+        report.save(args.json, asdict(summary))
+    if args.html:
+        with replacing(args.html) as draft:
+            draft.write_text(page(report, summary), "utf-8")
+    print(terminal(report, summary))
+    budgets = Budgets(
+        bleu_loss=args.max_bleu_loss, p95_ms=args.max_p95_ms, memory_mb=args.max_memory_mb
+    )
+    verdicts = judge(summary, budgets, is_baseline_named=bool(args.baseline))
+    if verdicts:
+        print("", *verdicts, sep="\n")
+    return 0 if all(verdict.is_kept for verdict in verdicts) else 1

@@ -1,0 +1,117 @@
+"""The sentences that every system translates."""
+
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from edgemt import languages
+from edgemt.bundle import Bundle
+from edgemt.checks import Checks
+from edgemt.errors import InputError
+from edgemt.files import read_lines
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class TestSet:
+    __test__ = False  # For pytest, which goes by the name.
+
+    name: str
+    source: str
+    target: str
+    sentences: Sequence[str]
+    # Each of these is empty, or has an entry for every sentence.
+    references: Sequence[str] = ()
+    domains: Sequence[str] = ()
+    # What the float32 model wrote when the bundle was exported.
+    originals: Sequence[str] = ()
+
+    @property
+    def checksum(self) -> str:
+        content = json.dumps([self.source, self.target, self.sentences, self.references])
+        return hashlib.sha256(content.encode()).hexdigest()
+
+    @property
+    def filled_rows(self) -> list[int]:
+        """No system is asked to translate a blank line."""
+        return [row for row, sentence in enumerate(self.sentences) if sentence.strip()]
+
+
+def read_test_set(
+    pair: tuple[str, str],
+    sources: Sequence[Path],
+    references: Sequence[Path],
+    domains: Sequence[Path],
+    limit: int | None,
+) -> TestSet:
+    """Takes the first `limit` lines of each file. Without labels, each file is a domain."""
+    sides = [read_lines(path) for path in sources]
+    for path, lines in zip(sources, sides, strict=True):
+        if not any(map(str.strip, lines[:limit])):
+            raise InputError(f"{path} has no text. Give a file with one sentence on each line.")
+
+    def beside(paths: Sequence[Path], option: str) -> list[str]:
+        if paths and len(paths) != len(sources):
+            raise InputError(f"Give one {option} file for each of the {len(sources)} sources.")
+        joined = []
+        for path, source, side in zip(paths, sources, sides, strict=False):
+            if len(lines := read_lines(path)) != len(side):
+                raise InputError(
+                    f"{source} has {len(side)} lines, but {path} has {len(lines)}. "
+                    f"They must match line for line."
+                )
+            joined += lines[:limit]
+        return joined
+
+    names = _short_names(sources)
+    by_file = [name for name, side in zip(names, sides, strict=True) for _ in side[:limit]]
+    labels = [label.strip() or "unlabelled" for label in beside(domains, "--domains")]
+    return TestSet(
+        name=", ".join(names),
+        source=pair[0],
+        target=pair[1],
+        sentences=[line for side in sides for line in side[:limit]],
+        references=beside(references, "--reference"),
+        domains=labels or (by_file if len(sources) > 1 else ()),
+    )
+
+
+def check_sentences(
+    bundle: Bundle, source: str | None, target: str | None, limit: int | None
+) -> TestSet:
+    """Those of the bundle's first pair that fits the languages given."""
+    fitting = [
+        check
+        for check in Checks.load(bundle).sentences
+        if languages.match(source or check.source, [check.source])
+        and languages.match(target or check.target, [check.target])
+    ]
+    if not fitting:
+        raise InputError(
+            f"{bundle.path} has no check sentences from {source or 'any language'} to "
+            f"{target or 'any language'}. Give sentences with --source FILE."
+        )
+    pair = fitting[0].source, fitting[0].target
+    checks = [check for check in fitting if (check.source, check.target) == pair][:limit]
+    return TestSet(
+        name="the bundle's check sentences",
+        source=pair[0],
+        target=pair[1],
+        sentences=[check.text for check in checks],
+        originals=[check.translation for check in checks],
+    )
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most `count` items, evenly spaced."""
+    count = min(count, len(items))
+    return [items[step * len(items) // count] for step in range(count)]
+
+
+def _short_names(paths: Sequence[Path]) -> list[str]:
+    """Reports get passed around, so they hold only the end of a path."""
+    return [Path(*path.resolve().parts[-2:]).as_posix() for path in paths]
