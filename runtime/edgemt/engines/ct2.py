@@ -39,9 +39,10 @@ class Ct2Engine(Engine):
         ]
 
     def score_pair(self, pair: Forced) -> Floats:
-        # CTranslate2 adds an end token to the target, and scores it.
+        # CTranslate2 adds an end token and scores it. A second one could pass the last position.
+        target = pair.target[:-1] if pair.target[-1] == self.conventions.end else pair.target
         (result,) = self._model.score_batch(
-            [_spelt(pair.source)], [_spelt(pair.target)], max_input_length=0
+            [_spelt(pair.source)], [_spelt(target)], max_input_length=0
         )
         return np.array(result.log_probs[: len(pair.target)], np.float32)
 
