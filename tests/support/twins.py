@@ -16,6 +16,7 @@ from safetensors.torch import load_file, save_file
 from edgemt_export.checkpoints.language_codes import M2M_CODES, MBART_CODES, NLLB_CODES
 
 _PIECES = 400
+_MADLAD_TABLE = "decoder.embed_tokens.weight"
 _FAIRSEQ = ["<s>", "<pad>", "</s>", "<unk>"]
 _T5 = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_heads": 4, "num_layers": 2}
 _GATED = _T5 | {"feed_forward_proj": "gated-gelu", "tie_word_embeddings": False}
@@ -59,9 +60,6 @@ def make_twin(family: str, folder: Path, **config_overrides) -> Path:
     if family == "madlad":  # It stores its one embedding under the decoder's name.
         edit_tensors(folder, lambda t: t.update({_MADLAD_TABLE: t.pop("shared.weight")}))
     return folder
-
-
-_MADLAD_TABLE = "decoder.embed_tokens.weight"
 
 
 def save_random_model(folder, settings):
