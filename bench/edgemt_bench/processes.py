@@ -70,12 +70,18 @@ def worker_command(python: str, module: str) -> list[str]:
 
 
 def run(name: str, command: Sequence[str | Path]) -> None:
-    """Keeps a library's chatter out of the results, and reports a failure by its last line."""
+    """Keeps a library's chatter out of the results, and reports a failure in one line."""
     environment = os.environ | {"ORT_DISABLE_TELEMETRY": "1", "PYTHONIOENCODING": "utf-8"}
     done = subprocess.run(command, capture_output=True, env=environment, check=False)
     if done.returncode:
         lines = done.stderr.decode(errors="replace").strip().splitlines()
         if done.returncode < 0 or not lines:
             raise EdgemtError(f"{name} was ended (status {done.returncode}). Is memory short?")
-        last_frame = max((at for at, line in enumerate(lines) if line.startswith("  ")), default=-2)
-        raise EdgemtError(f"{name} failed: {' '.join(lines[last_frame + 1 :] or lines[-1:])}")
+        raise EdgemtError(f"{name} failed: {_cause(lines)}")
+
+
+def _cause(traceback: Sequence[str]) -> str:
+    """What follows the last frame. Our own messages need no class name before them."""
+    frames = [at for at, line in enumerate(traceback) if line.startswith("  ")]
+    message = " ".join(traceback[frames[-1] + 1 :] if frames else ()) or traceback[-1]
+    return message.partition(": ")[2] if message.startswith("edgemt") else message

@@ -49,9 +49,9 @@ def read_test_set(
     limit: int | None,
 ) -> TestSet:
     """Takes the first `limit` lines of each file. Without labels, each file is a domain."""
-    sides = [read_lines(path) for path in sources]
+    sides = [_read(path) for path in sources]
     for path, lines in zip(sources, sides, strict=True):
-        if not any(map(str.strip, lines[:limit])):
+        if not any(lines[:limit]):
             raise InputError(f"{path} has no text. Give a file with one sentence on each line.")
 
     def beside(paths: Sequence[Path], option: str) -> list[str]:
@@ -59,7 +59,7 @@ def read_test_set(
             raise InputError(f"Give one {option} file for each of the {len(sources)} sources.")
         joined = []
         for path, source, side in zip(paths, sources, sides, strict=False):
-            if len(lines := read_lines(path)) != len(side):
+            if len(lines := _read(path, keep=len(side))) != len(side):
                 raise InputError(
                     f"{source} has {len(side)} lines, but {path} has {len(lines)}. "
                     f"They must match line for line."
@@ -110,6 +110,14 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     """At most `count` items, evenly spaced."""
     count = min(count, len(items))
     return [items[step * len(items) // count] for step in range(count)]
+
+
+def _read(path: Path, keep: int = 0) -> list[str]:
+    """Leaves out the blank lines at the end, except among the first `keep`."""
+    lines = [line.rstrip() for line in read_lines(path)]
+    while len(lines) > keep and not lines[-1]:
+        lines.pop()
+    return lines
 
 
 def _short_names(paths: Sequence[Path]) -> list[str]:
