@@ -1,0 +1,1 @@
+"""Parallel text: reading it, checking it and splitting it."""

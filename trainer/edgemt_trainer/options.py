@@ -1,0 +1,115 @@
+"""What the commands and recipe steps take. Nothing here needs torch, so --help is quick."""
+
+import itertools
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from edgemt.errors import InputError
+from edgemt_trainer.schema import check_keys, convert, option
+
+Method = Literal["full", "lora", "freeze"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Data:
+    source: str = option("the source language, such as en")
+    target: str = option("the target language, such as de")
+    train: tuple[str, ...] = option(
+        "the corpora to learn from: a PREFIX of two files, one file with both sides, or ZIP:DOMAIN"
+    )
+    dev: str | None = option("the corpus that picks the checkpoint (default: split off)", None)
+    test: str | None = option("a corpus to score before and after", None)
+    trust_languages: bool = option("do not check the corpora's languages", False)
+    seed: int = option("for the split, the order of batches and all else", 42, below=2**32)
+    output: Path = option("the folder to write")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """What a sweep can vary."""
+
+    learning_rate: float | None = option("default: by family and method", None, least=1e-9)
+    epochs: float | None = option("default: 3, or as many as --minutes allow", None, least=0.001)
+    warmup_steps: int | None = option("default: 5% of the run, at most 500", None, least=1)
+    batch_tokens: int | None = option(
+        "source and target tokens a batch (default: 1024, or 8192 on a GPU)", None, least=1
+    )
+    batch_size: int | None = option("pairs a batch, in place of a token count", None, least=1)
+    accumulate: int = option("batches a step, in each process", 1, least=1)
+    label_smoothing: float = option("probability spread over all tokens", 0.0, below=1)
+    dropout: float = option("in the model's own layers", 0.0, below=1)
+    weight_decay: float = option("AdamW's", 0.0)
+    mix_share: float = option("the share of the pairs that comes from --mix", 0.25, below=1)
+    rank: int = option("lora: the rank", 8, least=1)
+    alpha: int = option("lora: updates are scaled by alpha / rank", 64, least=1)
+    lora_dropout: float = option("lora: dropout on the adapter's input", 0.0, below=1)
+    frozen_layers: int | None = option("freeze: in each stack (default: two thirds)", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Training(Settings, Data):
+    model: str = option("a hub id, catalogue name or checkpoint folder")
+    method: Method = option("which parameters learn", "lora")
+    minutes: float | None = option("the wall time of the whole command", None, least=0.001)
+    lora_modules: tuple[str, ...] = option(
+        "lora: any of query key value output feed-forward", ("query", "value")
+    )
+    freeze_embeddings: bool = option("full, freeze: fix embeddings and output layer too", False)
+    mix: tuple[str, ...] = option("general corpora to blend in, against forgetting", ())
+    prompt: str | None = option("T5: the text before each sentence", None)
+    max_tokens: int = option("longer pairs are counted and left out", 256, least=4)
+    sample: int | None = option("train on at most this many pairs", None, least=1)
+    checks: int = option("how often the dev loss is taken and the run is saved", 6, least=1)
+    patience: int | None = option("stop after this many checks without a gain", None, least=1)
+    keep: Literal["best", "last"] = option("the checkpoint to write", "best")
+    precision: Literal["auto", "float32", "bfloat16", "float16"] = option(
+        "auto: mixed only where the hardware has it", "auto"
+    )
+    gradient_checkpointing: bool = option("less memory for more time", False)
+
+    def __post_init__(self) -> None:
+        if self.batch_size and self.batch_tokens:
+            raise InputError("Both batch_size and batch_tokens are given. Choose one.")
+        for spec in fields(self):
+            owner = _METHOD_OF.get(spec.name, self.method)
+            if owner != self.method and getattr(self, spec.name) != spec.default:
+                raise InputError(
+                    f"{spec.name} has no effect with the method {self.method}. "
+                    f"Leave it out, or use the method {owner}."
+                )
+
+
+_METHOD_OF = {
+    **dict.fromkeys(("rank", "alpha", "lora_dropout", "lora_modules"), "lora"),
+    "frozen_layers": "freeze",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finetune(Training):
+    general: str | None = option("a general corpus, to measure forgetting on", None)
+    score_pairs: int = option("the most pairs of each set to translate; 0 for none", 1000)
+    settings: Path | None = option("a sweep's folder, whose best settings override these", None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Sweep(Training):
+    sample: int | None = option("each trial trains on at most this many pairs", 1000, least=1)
+    grid: dict[str, Any] | None = option(
+        "such as learning-rate=1e-4,3e-4 rank=4,8 (default: three learning rates)", None
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.points()
+
+    def points(self) -> list[dict[str, Any]]:
+        """Every combination of the grid's values."""
+        grid = self.grid or {}
+        check_keys(grid, [spec.name for spec in fields(Settings)])
+        for key, values in grid.items():
+            if not isinstance(values, list) or not values:
+                raise InputError(f"The grid's {key} must be a list of values, not {values!r}.")
+        axes = [[convert(Settings, key, value) for value in grid[key]] for key in grid]
+        return [dict(zip(grid, point, strict=True)) for point in itertools.product(*axes)]

@@ -1,0 +1,1 @@
+"""Recipes: TOML files of steps. The shipped ones lie in this folder."""

@@ -1,0 +1,89 @@
+"""Batches of pairs of like length, in an order that the seed alone decides."""
+
+import itertools
+import math
+import random
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import torch
+
+from edgemt_trainer.codec import Example
+
+IGNORED = -100
+# Each band of target lengths is this much longer than the one before.
+_BAND = 1.12
+
+Batch = list[Example]
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Batcher:
+    # A batch is full at this many pairs or, without that, this many tokens, padding included.
+    pairs: int | None
+    tokens: int
+    start: int
+    pad: int
+    # How many target tokens are forced at inference, and so need not be learnt.
+    forced: int
+
+    def plan(self, examples: Sequence[Example]) -> list[Batch]:
+        batches: list[Batch] = []
+        source = target = 0
+        for example in sorted(examples, key=_likeness):
+            source, target = max(source, len(example.source)), max(target, len(example.target))
+            room = self.pairs or self.tokens // (source + target)
+            if not batches or len(batches[-1]) >= room:
+                batches.append([])
+                source, target = len(example.source), len(example.target)
+            batches[-1].append(example)
+        return batches
+
+    def labels_in(self, batch: Batch) -> int:
+        return sum(len(example.target) - self.forced for example in batch)
+
+    def collate(self, batch: Batch) -> dict[str, torch.Tensor]:
+        """The decoder's input is made here, since not every family can derive it from labels."""
+        targets = [example.target for example in batch]
+        labels = _padded(targets, IGNORED)
+        labels[:, : self.forced] = IGNORED
+        return {
+            "input_ids": _padded([example.source for example in batch], self.pad),
+            "attention_mask": _padded([[1] * len(example.source) for example in batch], 0),
+            "decoder_input_ids": _padded([[self.start, *ids[:-1]] for ids in targets], self.pad),
+            "labels": labels,
+        }
+
+
+@dataclass(frozen=True, slots=True)
+class Blend:
+    """An epoch is all of the domain's pairs, and the next of the general ones."""
+
+    domain: Sequence[Example]
+    general: Sequence[Example]
+    general_share: float
+
+    @property
+    def epoch_pairs(self) -> int:
+        return round(len(self.domain) / (1 - self.general_share * bool(self.general)))
+
+    def batches(self, batcher: Batcher, seed: int) -> Iterator[Batch]:
+        """Without end."""
+        chance, general = random.Random(seed), itertools.cycle(self.general)
+        while True:
+            epoch = [*self.domain, *itertools.islice(general, self.epoch_pairs - len(self.domain))]
+            chance.shuffle(epoch)
+            batches = batcher.plan(epoch)
+            chance.shuffle(batches)
+            yield from batches
+
+
+def _likeness(example: Example) -> tuple[int, int]:
+    """Sources run up in one band and down in the next, so that neighbours differ little."""
+    band = int(math.log(len(example.target), _BAND))
+    return band, len(example.source) * (-1 if band % 2 else 1)
+
+
+def _padded(rows: Sequence[Sequence[int]], pad: int) -> torch.Tensor:
+    width = max(map(len, rows))
+    return torch.tensor([[*row, *[pad] * (width - len(row))] for row in rows])
