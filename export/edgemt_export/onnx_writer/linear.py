@@ -33,7 +33,7 @@ def linear(graph: Graph, model: Model, name: str, inputs: str) -> str:
     rounded = round_rows(graph, inputs, model.follows_relu(name), seven_bits=is_sparse)
     values = rounded.values
     if is_sparse:
-        values, weight = _without_zero_columns(graph, values, weight)
+        values, weight = _without_zero_columns(graph, values, weight, matrix.weight.shape[1])
     scales = graph.constant(matrix.scales * rounded.step)
     product = graph.op(
         "MatMulIntegerToFloat", values, weight, rounded.largest, scales, rounded.zero
@@ -62,13 +62,16 @@ def round_rows(graph: Graph, inputs: str, relu: bool = False, seven_bits: bool =
     return Rounded(values, zero, largest, step)
 
 
-def _without_zero_columns(graph: Graph, values: str, weight: str) -> tuple[str, str]:
+def _without_zero_columns(graph: Graph, values: str, weight: str, width: int) -> tuple[str, str]:
     """Drops the inputs that are zero in every row, with their weights. No sum changes.
 
     For one sentence that saves reading most of the matrix. In a large batch it breaks even.
     """
     ones = graph.op("Expand", graph.constant([1], np.uint8), graph.op("Shape", values, end=1))
     # These detours are much faster than ReduceMax over rows, and than Gather over columns.
-    active = graph.reshape(graph.op("NonZero", graph.op("MatMulInteger", ones, values)), -1)
+    sums = graph.op("MatMulInteger", ones, values)
+    # The first column always stays: with none, onnxruntime leaves the product unwritten.
+    sums = graph.op("Add", sums, graph.constant(np.arange(width) == 0, np.int32))
+    active = graph.reshape(graph.op("NonZero", sums), -1)
     kept = graph.op("Transpose", graph.op("Gather", graph.op("Transpose", values), active))
     return kept, graph.op("Gather", weight, active)
