@@ -55,7 +55,11 @@ class Bundle:
                     f"The bundle {path} has format {fields['format_version']}, newer than this "
                     f"edgemt reads ({FORMAT_VERSION}). Upgrade edgemt."
                 )
-            return cls(path, Manifest(**fields))
+            manifest = Manifest(**fields)
+            folders = {name.partition("/")[0] for name in manifest.checksums}
+            if not manifest.engines or not folders >= {TOKENIZER, *manifest.engines}:
+                raise ValueError("it does not list the files of a model")
+            return cls(path, manifest)
         except (ValueError, KeyError, TypeError) as error:
             raise BundleError(f"{path / MANIFEST} is damaged ({error}). {_MEND}") from error
 

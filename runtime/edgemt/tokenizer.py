@@ -1,5 +1,6 @@
 """Text to token ids and back, the same way for every family."""
 
+import functools
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
@@ -52,6 +53,7 @@ class Tokenizer:
         self._ids = ids
         self._spellings = spellings
         ends = np.flatnonzero(np.frombuffer(spellings, np.uint8) == 0)
+        self.can_write = functools.lru_cache(maxsize=1000)(self._search_spellings)
         self._starts = np.concatenate([[0], ends + 1])
 
     @classmethod
@@ -86,7 +88,7 @@ class Tokenizer:
         """Where each of the pieces that `encode` gives starts and ends in the text."""
         return list(self._pieces.encode(text, return_type="offset_mapping")["offsets"])
 
-    def can_write(self, text: str) -> bool:
+    def _search_spellings(self, text: str) -> bool:
         """Whether some output token holds `text`, or the model can spell it in bytes."""
         return text.encode() in self._spellings or b"\0\xf0\0" in self._spellings
 

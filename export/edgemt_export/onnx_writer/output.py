@@ -103,4 +103,5 @@ def _round_to_4_bits(blocks: Floats) -> tuple[NDArray[np.uint8], Floats, float]:
     blocks -= levels
     squares = np.einsum("vbk,vbk->vb", blocks, blocks) / _BLOCK * np.square(scales)
     unsigned = (levels + 8).view(np.uint8)
-    return unsigned[..., ::2] | unsigned[..., 1::2] << 4, scales, float(np.sqrt(squares.mean()))
+    packed = (unsigned[..., ::2] | unsigned[..., 1::2] << 4).astype(np.uint8, copy=False)
+    return packed, scales, float(np.sqrt(squares.mean()))

@@ -15,7 +15,11 @@ _PLAIN = {
     **dict.fromkeys("‘’‚‛′´", "'"),
     **dict.fromkeys("“”„‟«»″《》「」『』", '"'),
     **dict.fromkeys("‐‑‒–—―", "-"),
-    "。": ". ", "、": ", ", "【": "[", "】": "]", "…": "...",
+    "。": ". ",
+    "、": ", ",
+    "【": "[",
+    "】": "]",
+    "…": "...",
 }
 # Soft hyphens and zero-width spaces. A tokenizer would cut the word at them.
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u2060\ufeff\u200e\u200f"), "")

@@ -8,7 +8,7 @@ import regex
 
 from edgemt import languages
 from edgemt.routes import Direction
-from edgemt.text.decoder import Decoded, Decoder
+from edgemt.text.decoder import Chunk, Decoded, Decoder
 from edgemt.text.numbers import lost_numbers
 from edgemt.text.pieces import Piece, fill_gaps
 from edgemt.text.plans import Plan, around, careful, targeted
@@ -57,15 +57,17 @@ class Attempts:
 
     def _run(self, plans: Sequence[Plan]) -> list[Draft]:
         parts = [plan.parts() for plan in plans]
-        by_search = defaultdict(list)
+        by_search: dict[tuple[int, bool, bool], list[tuple[int, Chunk]]] = defaultdict(list)
         for index, plan in enumerate(plans):
             for part in parts[index]:
                 if LETTER.search(part.words):
                     chunks = self._decoder.chunks(part, plan.style)
-                    by_search[plan.beam, plan.align] += [(index, chunk) for chunk in chunks]
+                    by_search[plan.beam, plan.align, plan.strict] += [
+                        (index, chunk) for chunk in chunks
+                    ]
         decoded: list[list[Decoded]] = [[] for _ in plans]
-        for (beam, align), owned in by_search.items():
-            results = self._decoder.decode([chunk for _, chunk in owned], beam, align)
+        for search, owned in by_search.items():
+            results = self._decoder.decode([chunk for _, chunk in owned], *search)
             for (index, _), result in zip(owned, results, strict=True):
                 decoded[index].append(result)
         return list(map(self._draft, plans, parts, decoded))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
+import regex
 
 from edgemt import languages
 from edgemt.engines.base import Floats, Hypothesis, Request, Search
@@ -14,10 +15,12 @@ from edgemt.routes import Direction
 from edgemt.text.masking import Masked, Restored, Style
 from edgemt.text.pieces import Links, Piece, link
 from edgemt.text.review import Fault, review
-from edgemt.text.sentences import Sentence, clauses
+from edgemt.text.sentences import Cut, Sentence, clauses
+from edgemt.text.unknowns import Speller
 
 # Models were trained on sentences. Past about this length they start to leave things out.
 MAX_CHUNK_TOKENS = 110
+_BREAKS = regex.compile(r"[^\S \u00a0\u202f\u3000]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +45,7 @@ class Decoder:
         self._tokenizer = tokenizer = model.tokenizer
         self._alphabet, self._engine = model.alphabet, model.engine
         self._marks = direction.marks
+        self._speller = Speller(tokenizer, direction.target)
         self._is_english = languages.primary(direction.source) == "en"
         conventions = tokenizer.conventions
         room = conventions.max_source_tokens - len(tokenizer.frame((), direction.marks))
@@ -50,17 +54,20 @@ class Decoder:
     def chunks(self, sentence: Sentence, style: Style) -> list[Chunk]:
         """The sentence whole or, if it is too long for the model, in parts."""
         parts = len(sentence.text) // (20 * self._max_tokens) + 1
-        smaller = clauses(sentence, parts, anywhere=True) if parts > 1 else [sentence]
+        smaller = clauses(sentence, parts, Cut.ANYWHERE) if parts > 1 else [sentence]
         if len(smaller) == 1:
             masked = Masked(sentence, self._alphabet, style, self._is_english)
             ids = self._tokenizer.encode(masked.text)
             if len(ids) > self._max_tokens:
-                smaller = clauses(sentence, len(ids) // self._max_tokens + 1, anywhere=True)
+                smaller = clauses(sentence, len(ids) // self._max_tokens + 1, Cut.ANYWHERE)
             if len(smaller) == 1:
                 return [Chunk(sentence, masked, ids)]
         return [chunk for part in smaller for chunk in self.chunks(part, style)]
 
-    def decode(self, chunks: Sequence[Chunk], beam: int, align: bool) -> list[Decoded]:
+    def decode(
+        self, chunks: Sequence[Chunk], beam: int, align: bool, strict: bool
+    ) -> list[Decoded]:
+        """With `strict`, the model must find words that it can spell."""
         conventions, marks = self._tokenizer.conventions, self._marks
         most = conventions.max_target_tokens - len(marks.forced)
         sources = [self._tokenizer.frame(chunk.ids, marks) for chunk in chunks]
@@ -68,8 +75,8 @@ class Decoder:
             Request(source=ids, prefix=marks.forced, max_tokens=output_limit(len(ids), most))
             for ids in dict.fromkeys(sources)  # What repeats is translated once.
         ]
-        # An unknown token cannot be written, so the model has to find other words.
-        search = Search(beam=beam, banned=[*conventions.banned, conventions.unknown], align=align)
+        unspellable = [conventions.unknown] * (strict or not self._speller.can_recover)
+        search = Search(beam=beam, banned=[*conventions.banned, *unspellable], align=align)
         hypotheses = self._engine.generate(requests, search)
         found = dict(zip((request.source for request in requests), hypotheses, strict=True))
         return [self._read(chunk, found[ids]) for chunk, ids in zip(chunks, sources, strict=True)]
@@ -77,11 +84,16 @@ class Decoder:
     def _read(self, chunk: Chunk, hypothesis: Hypothesis) -> Decoded:
         sentence = chunk.sentence
         bounds = sentence.start, sentence.start + len(sentence.text)
-        # A line end from the model would break "line for line".
-        output = " ".join(self._tokenizer.decode(hypothesis.ids).splitlines()).replace("\t", " ")
+        spelt, is_whole = self._speller.spell(hypothesis.ids)
+        written = b"".join(spelt).decode(errors="replace")
+        # Models may open with a stray dash. A line end from them would break "line for line".
+        output = written.lstrip(" " if chunk.masked.text[0] in "-–—" else " -")
+        indent, output = len(written) - len(output), _BREAKS.sub(" ", output).rstrip()
         faults = review(chunk.masked.text, output)
         if hypothesis.ended_by == "limit":
             faults.add(Fault.LIMIT)
+        if not is_whole:
+            faults.add(Fault.UNSPELT)
         if Fault.EMPTY in faults or list(hypothesis.ids) == chunk.ids:
             piece = Piece(*bounds, sentence.untranslated)
         else:
@@ -90,18 +102,17 @@ class Decoder:
                 faults.add(Fault.LOST_SPAN)
             links = None
             if hypothesis.alignment is not None:
-                links = self._links(chunk, hypothesis.ids, hypothesis.alignment, restored)
+                lengths = (len(token.decode(errors="ignore")) for token in spelt)
+                ends = list(accumulate(lengths, initial=-indent))[1:]
+                links = self._links(chunk, restored, ends, hypothesis.alignment)
             piece = Piece(*bounds, restored.text, links)
         return Decoded(piece, faults, hypothesis.log_prob, hypothesis.tokens)
 
     def _links(
-        self, chunk: Chunk, ids: Sequence[int], attention: Floats, restored: Restored
+        self, chunk: Chunk, restored: Restored, ends: Sequence[int], attention: Floats
     ) -> Links:
         masked, first = chunk.masked, len(self._marks.before)
         lasts = [end - 0.5 for _, end in self._tokenizer.offsets(masked.text)]
-        spelt = [piece.decode(errors="ignore") for piece in self._tokenizer.spell(ids)]
-        indent = len("".join(spelt)) - len("".join(spelt).lstrip())
-        ends = [end - indent for end in accumulate(map(len, spelt))]
         return link(
             chunk.sentence,
             restored,
@@ -113,4 +124,4 @@ class Decoder:
 
 def _moved(offsets: Sequence[float], anchors: Sequence[tuple[int, int]]) -> Floats:
     before, after = zip(*anchors, strict=True)
-    return np.interp(offsets, before, after).astype(np.float32)
+    return np.asarray(np.interp(offsets, before, after), np.float32)

@@ -1,4 +1,4 @@
-"""The translatable branches of ICU messages, such as `{n, plural, one {# file} other {# files}}`."""
+"""The translatable branches of ICU messages, as in `{n, plural, one {# file} other {# files}}`."""
 
 from collections.abc import Iterator, Mapping
 

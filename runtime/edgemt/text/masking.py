@@ -13,6 +13,8 @@ from edgemt.text.sentences import Sentence
 from edgemt.text.spans import Kind, Span, merge_runs
 
 _TOUCHES = regex.compile(SPACED_WORD)
+# T5 would obey these words of its own prompt rather than translate them.
+_TASK = regex.compile(r"\b([Tt])ranslate (\p{Lu}\p{Ll}+) to (\p{Lu}\p{Ll}+)")
 _STAND_IN = regex.compile(r"(?<![A-Za-z0-9])[A-Za-z]?\d+(?!\d)")
 
 
@@ -45,7 +47,9 @@ class Masked:
         titled = style.plain or (english and is_title(words))
 
         def plain(text: str) -> str:
-            text = alphabet.normalize(text)
+            text = _TASK.sub(
+                r"\1ranslate from the \2 language into the \3 language", alphabet.normalize(text)
+            )
             if text[1:].islower() and not titled:
                 return text
             return calm(text, alphabet.is_common, shouted=self.is_shouted, titled=titled)
@@ -80,15 +84,27 @@ class Masked:
         for found in _STAND_IN.finditer(output):
             if span := self._spans.get(found[0].upper()):
                 text += recase(output[end : found.start()])
+                # The spaces that were added for the model go again, unless they now part two words.
+                follows = output[found.end() : found.end() + 1]
+                if (
+                    self._touches(span.start - 1)
+                    and not _TOUCHES.match(follows)
+                    and text[-1:] == " "
+                ):
+                    text = text[:-1]
+                skip = self._touches(span.end) and follows == " " and not _TOUCHES.match(text[-1:])
                 anchors += [(found.start(), len(text)), (found.end(), len(text) + len(span.output))]
                 placed.append((len(text), span))
-                text, end = text + span.output, found.end()
+                text, end = text + span.output, found.end() + skip
         text += recase(output[end:])
         anchors.append((len(output), len(text)))
         seen = [span for _, span in placed]
         ordered = [span.start for span in seen if span.kind == Kind.ORDERED]
         is_complete = len(seen) == len(set(seen)) == len(self._spans) and ordered == sorted(ordered)
         return Restored(text, anchors, placed, is_complete)
+
+    def _touches(self, offset: int) -> bool:
+        return offset >= 0 and bool(_TOUCHES.match(self._source, offset))
 
 
 def _names(text: str, numeric: bool) -> Iterator[str]:

@@ -10,8 +10,8 @@ from edgemt import languages
 from edgemt.text.spans import Kind, Span
 
 _SCALES = {
-    r"(?:十|百|千)?(?:万亿|万|萬|亿|億)|千|百|兆": None,  # These multiply out.
-    r"thousand|tausend|mille|mii|mil\b|тыс|हज़?ार": 3,
+    r"(?:十|百|千)?(?:万亿|万|萬|亿|億)|千|百": None,  # These multiply out.
+    r"thousand|k\b|tausend|mille|mii|mil\b|тыс|हज़?ार": 3,
     r"lakh|लाख": 5,
     r"crore|करोड़?": 7,
     r"mil+iard|mrd|млрд|миллиард|bn\b|अरब|बिलियन": 9,
@@ -19,11 +19,15 @@ _SCALES = {
     r"billion": 12,
     r"trillion|ट्रिलियन": 12,
 }
-_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8, "兆": 12}
+_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _NUMBER = regex.compile(
     r"(?P<digits>(?:\d{1,3}(?:[ \u00a0\u202f'’]\d{3}){1,5}(?!\d)|\d{1,30})(?:[.,，]\d{1,30}){0,6})"
     rf"(?:[多余]?[\s-]?(?:de )?(?i:{'|'.join(f'({words})' for words in _SCALES)}))?"
 )
+# Other languages name these: 7月 is July, and 20世纪60年代 the 1960s.
+_NAMED = regex.compile(r"\s?(?:月|월|世纪|世紀|年代)")
+_IN_A_NAME = regex.compile(r"(?<=[A-Z]{2}-)")  # COVID-19 has other names.
+_JOINT = regex.compile(r"(?<=\d[-:/])\d|(?<=\d)[-:/]\d")
 _NUMERALS = regex.compile("[二两三四五六七八九十百千万亿半]")
 # Up to here a number may come out as a word, or as the name of a month.
 _MAX_SPELT = 20
@@ -50,23 +54,35 @@ def lost_numbers(source: str, output: str, pair: tuple[str, str]) -> list[Span]:
         return []
     given = _numbers(output, pair[1], pair[1])
     groups = frozenset().union(*(number.groups for number in given))
-    has_stray = any(not any(map(number.equals, wanted)) for number in given)
+    strays = [
+        min(number.groups)
+        for number in given
+        if not any(map(number.equals, wanted)) and not _NAMED.match(output, number.span.end)
+    ]
     has_numerals = bool(_NUMERALS.search(output))
 
     def is_kept(number: _Number) -> bool:
-        if any(map(number.equals, given)):
+        if any(map(number.equals, given)) or _NAMED.match(source, number.span.end):
             return True
-        if len(number.groups) > 1 and number.groups <= groups:  # A date, a time or a list.
+        if _IN_A_NAME.match(source, number.span.start):
+            return True
+        is_compound = len(number.groups) > 1 or any(
+            _JOINT.match(source, edge) for edge in (number.span.start, number.span.end)
+        )
+        if is_compound and not number.scaled and number.groups <= groups:  # A date or a time.
             return True
         value = min(number.bare or number.scaled)
-        is_round = len(value.normalize().as_tuple().digits) == 1
+        if value % 1 or (number.scaled and strays):
+            return False
         if value <= 24 and not groups.isdisjoint((value, value + 12, value - 12)):  # An hour.
-            return not number.scaled
-        if 1900 <= value < 2100 and value % 10 == 0 and value % 100 in groups:  # A decade.
             return True
+        if source.startswith("0s", number.span.end - 1):  # A decade.
+            return value % 100 in groups or value // 100 + 1 in groups
+        is_round = len(value.normalize().as_tuple().digits) == 1
         can_be_spelt = value <= _MAX_SPELT or (is_round and value <= 100)
         can_be_spelt |= has_numerals and (is_round or value < 100)
-        return value == 0 or (can_be_spelt and value % 1 == 0 and not has_stray)
+        # With a strange number of its size in the output, it was changed rather than spelt.
+        return value == 0 or (can_be_spelt and all(stray > 10 * value for stray in strays))
 
     return [number.span for number in wanted if not is_kept(number)]
 
@@ -77,7 +93,7 @@ def _numbers(text: str, language: str, target: str) -> list[_Number]:
         digits = "".join(str(unicodedata.digit(mark, mark)) for mark in found["digits"])
         groups = regex.findall(r"\d+", digits)
         bare, scaled = _readings(digits, groups), frozenset[Decimal]()
-        span = Span(*found.span("digits"), found["digits"], Kind.HIDDEN)
+        span = Span(found.start(), found.end("digits"), found["digits"], Kind.HIDDEN)
         if (scale := found.lastindex) and scale > 1:
             power = list(_SCALES.values())[scale - 2]
             if found[scale].lower() == "billion" and languages.primary(language) == "en":
@@ -87,7 +103,9 @@ def _numbers(text: str, language: str, target: str) -> list[_Number]:
             if power is None:  # No translation may keep 26.8 from 26.8万.
                 bare = frozenset()
                 if not languages.is_unspaced(target):
-                    span = Span(*found.span(), f"{min(scaled).normalize():f}", Kind.HIDDEN)
+                    span = Span(
+                        found.start(), found.end(), f"{min(scaled).normalize():f}", Kind.HIDDEN
+                    )
         numbers.append(_Number(span, bare, scaled, frozenset(map(Decimal, groups))))
     return numbers
 

@@ -1,14 +1,19 @@
 """A translated stretch of text, and which source characters each of its words comes from."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import regex
 
 from edgemt.engines.base import Floats, Ids
 from edgemt.text.masking import Restored
-from edgemt.text.scripts import TOKEN
+from edgemt.text.scripts import TOKEN, UNSPACED
 from edgemt.text.sentences import Sentence
+
+_UNSPACED_END = regex.compile(rf"(?<=[{UNSPACED}\u3001-\u303f\uff00-\uffef][”’]?)")
+_OPENING = regex.compile(r"[\w\"“„«(]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,12 +47,21 @@ def fill_gaps(source: str, pieces: Sequence[Piece], offset: int, spaced: bool) -
         start = piece.start if piece else offset + len(source)
         if start > end:
             filled.append(Piece(end, start, source[end - offset : start - offset]))
-        elif piece and filled and spaced and not source[start - offset - 1].isascii():
+        elif (
+            piece and filled and spaced and _needs_space(source, start - offset, filled[-1], piece)
+        ):
             filled.append(Piece(end, end, " "))
         if piece:
             filled.append(piece)
             end = piece.end
     return filled
+
+
+def _needs_space(source: str, offset: int, before: Piece, after: Piece) -> bool:
+    was_unspaced = _UNSPACED_END.match(source, offset) and not _UNSPACED_END.match(
+        before.text, len(before.text)
+    )
+    return bool(was_unspaced and before.text[-1:].strip() and _OPENING.match(after.text))
 
 
 def link(
@@ -57,34 +71,45 @@ def link(
 
     `offsets` are the source tokens' places in the sentence, `token_ends` the output tokens' ends.
     """
-    certain: dict[tuple[int, int], float | None] = {}
-    end = 0
-    source: dict[str, float | None] = {}
-    for found in TOKEN.finditer(sentence.text):
-        word = found[0].casefold()
-        source[word] = None if word in source else sum(found.span()) / 2
-    for start, span in (*restored.placed, (len(restored.text), None)):
-        for found in TOKEN.finditer(restored.text, end, start):
-            is_telling = len(found[0]) > 3 or not found[0].isalpha()
-            certain[found.span()] = source.get(found[0].casefold()) if is_telling else None
-        if span:
-            end = start + len(span.output)
-            # A span may be several that were merged, and tags may part them.
-            for found in TOKEN.finditer(restored.text, start, end):
-                within = (sum(found.span()) / 2 - start) / len(span.output)
-                certain[found.span()] = span.start + within * (span.end - span.start)
-
-    words = np.array(list(certain), np.int64).reshape(-1, 2)
+    sources = _sources(sentence, restored)
+    words = np.array(list(sources), np.int64).reshape(-1, 2)
+    # What a copy accounts for explains no other word.
+    taken = np.zeros(len(sentence.text) + 1, np.bool_)
+    for start, end in filter(None, sources.values()):
+        taken[int(start) : math.ceil(end)] = True
+    attention = attention * ~taken[offsets.astype(np.int64)]
     weights = np.zeros((len(words), len(offsets) + len(words)), np.float32)
     firsts = np.searchsorted(token_ends, words[:, 0], side="right").clip(max=len(attention) - 1)
     lasts = np.searchsorted(token_ends, words[:, 1]) + 1
-    for index, place in enumerate(certain.values()):
+    for index, place in enumerate(sources.values()):
         if place is None:
             weights[index, : len(offsets)] = attention[firsts[index] : lasts[index]].mean(axis=0)
         else:
             weights[index, len(offsets) + index] = 1
-    places = np.concatenate([offsets, [place or 0 for place in certain.values()]])
+    places = np.concatenate([offsets, [sum(place or ()) / 2 for place in sources.values()]])
     return Links(words, places + sentence.start, weights)
+
+
+def _sources(
+    sentence: Sentence, restored: Restored
+) -> dict[tuple[int, int], tuple[float, float] | None]:
+    """The bounds of each output word, with its bounds in the source if it is a copy."""
+    unique: dict[str, tuple[int, int] | None] = {}
+    for found in TOKEN.finditer(sentence.text):
+        word = found[0].casefold()
+        if len(word) > 3 or not word.isalpha():  # Short words are alike by chance.
+            unique[word] = None if word in unique else found.span()
+    sources: dict[tuple[int, int], tuple[float, float] | None] = {}
+    end = 0
+    for start, span in (*restored.placed, (len(restored.text), None)):
+        for found in TOKEN.finditer(restored.text, end, start):
+            sources[found.span()] = unique.get(found[0].casefold())
+        if span:  # It may be several that were merged, and tags may part them.
+            end, stretch = start + len(span.output), (span.end - span.start) / len(span.output)
+            for found in TOKEN.finditer(restored.text, start, end):
+                first, last = (span.start + (edge - start) * stretch for edge in found.span())
+                sources[found.span()] = first, last
+    return sources
 
 
 def even_links(piece: Piece) -> Links:

@@ -64,7 +64,10 @@ class Pipeline:
         ]
 
     def _spans(self, text: str) -> list[Span]:
-        spans = combine(text, [*find_spans(text), *self._alphabet.foreign_spans(text)])
+        spans = list(find_spans(text))
+        spans = combine(
+            text, [*spans, *self._alphabet.foreign_spans(Sentence(0, text, spans).words)]
+        )
         if not self._glossary:
             return spans
 

@@ -1,19 +1,20 @@
 """Ways to go about one sentence, from the usual one to the last resort."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import regex
 
 from edgemt.text.masking import Style
 from edgemt.text.review import Fault
-from edgemt.text.sentences import Sentence, clauses, trimmed
+from edgemt.text.sentences import Cut, Sentence, clauses, trimmed
 from edgemt.text.spans import Kind, Span, combine
 
 _RETRY_BEAM = 4
 _MIN_CLAUSE_CHARACTERS = 25
 # A model that was taught tasks by prefix would obey such a label, or drop it.
-_LABEL = regex.compile(r"(?:\p{Ll}|(?i:translate|summarize))[\p{L} ]{0,40}:(?=\s+\S)")
+_LABEL = regex.compile(r"(?:\p{Ll}|(?i:translate|summarize))[\w ]{0,40}(?<! )(?=:\s+\S)")
+_QUOTED = regex.compile(r"[\"“]([^\"“”]+)[\"”]")
 _WORDS = regex.compile(r"\w.*(?<=[\w.,!?。，])", regex.DOTALL)
 
 
@@ -22,7 +23,9 @@ class Plan:
     sentence: Sentence
     beam: int
     align: bool
-    style: Style = Style()  # noqa: RUF009  (frozen)
+    style: Style = field(default_factory=Style)
+    # The model must do without its unknown token.
+    strict: bool = False
     halvings: int = 0
     around_spans: bool = False
 
@@ -33,7 +36,7 @@ class Plan:
             return _around(whole)
         parts = [whole]
         if label := _LABEL.match(whole.words):
-            parts = [whole.part(0, label.end()), trimmed(whole, label.end(), len(whole.text))]
+            parts = [whole.part(0, label.end()), trimmed(whole, label.end() + 1, len(whole.text))]
         for _ in range(self.halvings):
             parts = [half for part in parts for half in _halves(part)]
         return parts
@@ -52,20 +55,22 @@ def targeted(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> 
         if len(halved.parts()) > len(plan.parts()):
             return halved
         return replace(plan, style=Style(plain=True))
+    if Fault.UNTRANSLATED in faults and len(plan.sentence.text) >= 2 * _MIN_CLAUSE_CHARACTERS:
+        plan = replace(plan, halvings=1)
+    if Fault.UNSPELT in faults:
+        plan = replace(plan, strict=True)
     if missing:
         return plan.hiding(missing)
     style = Style(numeric=Fault.LOST_SPAN in faults, plain=Fault.UNTRANSLATED in faults)
     return replace(plan, style=style)
 
 
-def careful(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Plan:
+def careful(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Plan | None:
     """The second retry does everything that might help."""
-    return replace(
-        plan.hiding(missing),
-        halvings=plan.halvings + 1,
-        style=Style(plain=plan.style.plain),
-        beam=max(plan.beam, _RETRY_BEAM),
-    )
+    finer = replace(plan.hiding(missing), halvings=plan.halvings + 1)
+    if set(faults) == {Fault.UNTRANSLATED}:  # Often a name, and a wider search copies it too.
+        return finer if len(finer.parts()) > len(plan.parts()) else None
+    return replace(finer, style=Style(plain=plan.style.plain), beam=max(plan.beam, _RETRY_BEAM))
 
 
 def around(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Plan | None:
@@ -76,7 +81,12 @@ def around(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Pl
 
 
 def _halves(part: Sentence) -> list[Sentence]:
-    return clauses(part, 2) if len(part.text) >= 2 * _MIN_CLAUSE_CHARACTERS else [part]
+    """A short part is cut only at punctuation. Models tend to copy what is in quotes."""
+    is_long = len(part.text) >= 2 * _MIN_CLAUSE_CHARACTERS
+    return [
+        trimmed(half, *quoted.span(1)) if (quoted := _QUOTED.fullmatch(half.words)) else half
+        for half in clauses(part, 2, Cut.WORDS if is_long else Cut.PUNCTUATION)
+    ]
 
 
 def _around(whole: Sentence) -> list[Sentence]:

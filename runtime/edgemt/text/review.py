@@ -15,9 +15,10 @@ class Fault(Enum):
     EMPTY = "came out empty, so the source stands in for it"
     LIMIT = "reached the model's length limit"
     LOOP = "repeats itself"
-    UNTRANSLATED = "seems to be still in the source language"
+    UNTRANSLATED = "seems to be partly in the source language"
     DROPPED = "seems to leave something out"
     NUMBER = "may have changed or lost a number"
+    UNSPELT = "lacks a character that the model cannot write"
     LONG = "is far longer than its source"
     AROUND = "was put together around a part that must be kept, so its grammar may be off"
 
@@ -38,7 +39,7 @@ def review(source: str, output: str) -> set[Fault]:
     found = {
         Fault.LOOP: _loops(source, output, words, given),
         Fault.UNTRANSLATED: _is_copied(words, given),
-        Fault.DROPPED: length < (0.52 if _DENSE.search(source + output) else 0.66) * size - 8,
+        Fault.DROPPED: length < (0.46 if _DENSE.search(source + output) else 0.66) * size - 8,
         Fault.LONG: length > 2.2 * size + 20,
     }
     return {fault for fault, is_there in found.items() if is_there}
@@ -69,15 +70,28 @@ def _longest_run(words: list[str]) -> int:
         for word, later in zip(words, words[period:], strict=False):
             streak = streak + 1 if word == later else 0
             if streak >= period:
-                most = max(most, streak // period + 1 + (period >= 4))
+                most = max(most, streak // period + 1 + (period >= 4 and len(word) > 1))
     return most
 
 
 def _is_copied(words: list[str], given: list[str]) -> bool:
     """Names may stay, so words with a capital count only where there are hardly any others."""
-    words = [word for word in words if word.isalpha()]
-    plain = [word for word in words if word == word.lower()]
+    plain = [word for word in words if word.isalpha() and word == word.lower()]
     left = Counter(word.casefold() for word in given)
     if len(plain) < 4:
-        return sum(map(len, words)) > 3 and all(left[word.casefold()] for word in words)
-    return (Counter(map(str.casefold, plain)) & left).total() > 0.75 * len(plain)
+        letters = [word for word in words if word.isalpha()]
+        return sum(map(len, letters)) > 3 and all(left[word.casefold()] for word in letters)
+    if (Counter(map(str.casefold, plain)) & left).total() > 0.75 * len(plain):
+        return True
+    return not _phrases(words).isdisjoint(_phrases(given))
+
+
+def _phrases(words: list[str]) -> set[tuple[str, ...]]:
+    """Runs of words in lower case, long enough not to be a name or a set phrase."""
+    return {
+        (first, second, third)
+        for first, second, third in zip(words, words[1:], words[2:], strict=False)
+        if len(second + third) > 6
+        and (second + third).islower()
+        and (first + second + third).isalpha()
+    }

@@ -3,7 +3,7 @@
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate, count
+from itertools import accumulate, count, takewhile
 
 import numpy as np
 import regex
@@ -11,8 +11,10 @@ from numpy.typing import NDArray
 
 from edgemt.segments import Segment, Tag
 from edgemt.text.pieces import Piece, even_links
+from edgemt.text.scripts import TOKEN
 
 _PRIVATE = regex.compile("([\U000f0000-\U0010fffd])")
+_PARTICLE = regex.compile(r"\p{Ll}{1,3}|Sie")
 # Tipping the scale a little outward keeps a doubtful neighbour out of a tag.
 _BIAS = 0.02
 
@@ -71,7 +73,7 @@ def place_tags(flat: Flat, pieces: Sequence[Piece]) -> Segment:
     text = "".join(piece.text for piece in pieces)
     if text == flat.text:
         return flat.segment
-    events = _Words(flat.text, pieces).lay(flat.marks) if flat.marks else []
+    events = _Words(flat.text, text, pieces).lay(flat.marks) if flat.marks else []
     parts: list[str | Tag] = []
     done = 0
     for offset, tag in events:
@@ -83,8 +85,8 @@ def place_tags(flat: Flat, pieces: Sequence[Piece]) -> Segment:
 class _Words:
     """The words of a whole output, numbered through its pieces."""
 
-    def __init__(self, source: str, pieces: Sequence[Piece]) -> None:
-        self._source, self._pieces = source, pieces
+    def __init__(self, source: str, text: str, pieces: Sequence[Piece]) -> None:
+        self._source, self._text, self._pieces = source, text, pieces
         self._links = [piece.links or even_links(piece) for piece in pieces]
         self._offsets = [0, *accumulate(len(piece.text) for piece in pieces)]
         self._firsts = [0, *accumulate(len(links.words) for links in self._links)]
@@ -109,6 +111,7 @@ class _Words:
             first, gain = gains[index]
             owners = owner[first - words[0] :][: len(gain)]
             start, end = _best_run(np.where(owners < 0, gain, -np.inf))
+            start += self._stray_particles(marks[index], first + start, first + end)
             if start < end:
                 owners[start:end] = index
                 spans[index] = first + start, first + end
@@ -129,6 +132,14 @@ class _Words:
                 held = spans.get(index, (words[0], words[0]))
                 events += [*self._lay(mark.inside, held, (start, end)), (end, mark.close)]
         return events
+
+    def _stray_particles(self, mark: Mark, start: int, end: int) -> int:
+        """Articles and prepositions attend to the noun after them, and so slip into its tag."""
+        source = TOKEN.findall(self._source, mark.start, mark.end)
+        if _PARTICLE.fullmatch(source[0]):
+            return 0
+        words = (self._text[slice(*bounds)] for bounds in self._bounds[start : end - 1])
+        return len(list(takewhile(_PARTICLE.fullmatch, words)))
 
     def _gains(
         self, start: int, end: int, words: tuple[int, int]

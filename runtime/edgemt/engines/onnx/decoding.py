@@ -1,8 +1,10 @@
 """One batch on its way through the decoder graph: the Stepper that the search drives."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgemt.engines.base import Floats, Ids, Search
 from edgemt.engines.onnx.cache import Cache, as_mask, keep_rows
@@ -30,8 +32,8 @@ class Decoding:
 
         self._bind(forced.shape[1], positions=np.arange(forced.shape[1]))
         self._run(forced)
-        self.forced_states = self._states
-        self._states = self._states[:, -1:].copy()
+        self.forced_states: Floats = self._states
+        self._states: Floats = self._states[:, -1:].copy()
         self._attention = [(rows, attention[:, -1:]) for rows, attention in self._attention]
         self._is_bound = False
 
@@ -72,7 +74,7 @@ class Decoding:
             (2, len(self._sentences), tokens, width), np.float32
         )
         self._positions = positions
-        inputs = {
+        inputs: dict[str, NDArray[Any]] = {
             "embedded": self._embedded,
             "positions": positions,
             "first_slot": cache.first_slot,
