@@ -69,7 +69,8 @@ def _check_replaceable(output: Path) -> None:
     if not output.exists() or (output.is_dir() and not any(output.iterdir())):
         return
     known = {MANIFEST, *read_json(output / MANIFEST).get("checksums", ())}
-    files = (file.relative_to(output) for file in output.rglob("[!.]*") if file.is_file())
+    found = (file for file in output.rglob("*") if file.is_file() and file.name != ".DS_Store")
+    files = (file.relative_to(output) for file in found)
     if output.is_file() or len(known) == 1 or any(file.as_posix() not in known for file in files):
         raise ExportError(
             f"{output} exists and holds something other than a bundle, so it is not replaced. "

@@ -61,7 +61,7 @@ def _compare_ids(
     try:
         with warnings.catch_warnings(action="ignore"):  # Marian's asks for a package it never uses.
             tokenizer = AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
-    except Exception as error:  # Each tokenizer class fails in its own way.
+    except Exception as error:  # noqa: BLE001  (each tokenizer class fails in its own way)
         return f"ids not compared, as transformers cannot load the tokenizer ({error!r:.80})"
     same = []
     for sample, sentence in zip(samples, sentences, strict=True):

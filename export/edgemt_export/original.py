@@ -13,8 +13,8 @@ from edgemt_export.checkpoints.locate import Checkpoint
 
 def load_original(checkpoint: Checkpoint) -> Any:
     """In float32 and ready for inference, with any adapter on it, unmerged."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
         checkpoint.folder, dtype=torch.float32, trust_remote_code=False
     )

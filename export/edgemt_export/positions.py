@@ -24,4 +24,5 @@ def relative_buckets(buckets: int, max_distance: int, both_ways: bool) -> Ids:
     spread = np.log(ratios) / np.log(max_distance / exact) * (buckets - exact)
     # Some distances fall right on the edge of a bucket.
     far = np.minimum(exact + np.floor(spread + 1e-5).astype(np.int64), buckets - 1)
-    return np.where(distances < exact, distances, far) + buckets * (both_ways & (offsets > 0))
+    found: Ids = np.where(distances < exact, distances, far) + buckets * (both_ways & (offsets > 0))
+    return found

@@ -41,6 +41,8 @@ class Reference:
         write_onnx(model, scratch, tapped=True)
         self._engine = OnnxEngine(scratch, tokenizer.conventions, threads=1)
         pairs = self._translate(tokenizer, samples)
+        # What a model would have written in place of a forced code does not matter.
+        self._prefix_lengths = [len(sample.direction.marks.forced) for sample in samples]
 
         self._seen: dict[str, list[Floats]] = defaultdict(list)
         self._engine.network.observe = self._record
@@ -61,9 +63,9 @@ class Reference:
 
     def agreement(self, engine: OnnxEngine) -> Agreement:
         divergences, same = [], []
-        for sentence in self.sentences:
-            exact = self._engine.distributions(sentence.forced)
-            rough = engine.distributions(sentence.forced)
+        for sentence, first in zip(self.sentences, self._prefix_lengths, strict=True):
+            exact = self._engine.distributions(sentence.forced)[first:]
+            rough = engine.distributions(sentence.forced)[first:]
             divergences.append((np.exp(exact) * (exact - rough)).sum(axis=1))
             same.append(exact.argmax(axis=1) == rough.argmax(axis=1))
         return Agreement(*(float(np.concatenate(part).mean()) for part in (divergences, same)))

@@ -129,10 +129,8 @@ def _download(hub_id: str, patterns: list[str]) -> Path:
 def _licence(folder: Path, config: Mapping[str, Any]) -> str:
     """From the model card or, for a fine-tune, from the catalogue's entry for its base."""
     # transformers 5 saves neither the card nor the base's name, but NLLB's tokenizer gives it away.
-    tokenizer = read_json(folder / "tokenizer_config.json") or config
-    is_nllb = "Nllb" in str(tokenizer.get("tokenizer_class")) or (
-        config["model_type"] == "m2m_100" and not (folder / "vocab.json").is_file()
-    )
+    tokenizer = read_json(folder / "tokenizer_config.json")
+    is_nllb = "Nllb" in str(tokenizer.get("tokenizer_class") or config.get("tokenizer_class"))
     base = find_entry("nllb" if is_nllb else str(config.get("_name_or_path")))
     return _card_licence(folder) or (base.licence if base else UNKNOWN_LICENCE)
 
@@ -140,6 +138,6 @@ def _licence(folder: Path, config: Mapping[str, Any]) -> str:
 def _card_licence(folder: Path) -> str | None:
     try:
         licence = (hub.metadata_load(folder / "README.md") or {}).get("license")
-    except Exception:  # No card, or one that does not parse: YAML has errors of its own.
+    except Exception:  # noqa: BLE001  (no card, or one of the errors of YAML)
         return None
     return ", ".join(licence) if isinstance(licence, list) else licence and str(licence)

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec
+from sentencepiece import SentencePieceProcessor
+from sentencepiece.sentencepiece_model_pb2 import ModelProto, TrainerSpec  # type: ignore[attr-defined]
 
 from edgemt_export.checkpoints.language_codes import M2M_CODES, MBART_CODES, NLLB_CODES
 from edgemt_export.checkpoints.locate import read_json
@@ -38,6 +39,9 @@ def read_vocabulary(folder: Path, model_type: str) -> Vocabulary:
             f"{folder} has no tokenizer: none of {', '.join(_MODEL_FILES)} or tokenizer.json. "
             f"Save the tokenizer beside the model, with save_pretrained."
         )
+    is_listed = model_type == "marian" or config.get("tokenizer_class") == "M2M100Tokenizer"
+    if is_listed and not (folder / "vocab.json").is_file():
+        raise ExportError(f"{folder} has no vocab.json. Copy it from the original checkpoint.")
     model = _parse(model_file) if model_file else _rebuild(fast, folder)
     added = _added_tokens(folder, config, fast)
     ids = read_json(folder / "vocab.json") or _fast_ids(fast) or _implied_ids(model, model_type)
@@ -64,9 +68,10 @@ def read_vocabulary(folder: Path, model_type: str) -> Vocabulary:
 
 def _parse(file: Path) -> Any:
     try:
-        return ModelProto.FromString(file.read_bytes())
-    except Exception as error:  # protobuf's errors differ between its implementations.
+        SentencePieceProcessor().load_from_serialized_proto(file.read_bytes())
+    except RuntimeError as error:
         raise ExportError(f"{file} is no SentencePiece model. Fetch it again.") from error
+    return ModelProto.FromString(file.read_bytes())
 
 
 def _added_tokens(

@@ -8,13 +8,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from tests.support import parity
+from tests.support.twins import edit_tensors, make_twin
 
 from edgemt.engines import ENGINES, open_engine
 from edgemt.engines.base import Forced, Request, Search
 from edgemt_export.export import export
 from edgemt_export.original import TorchEngine
-from tests.support import parity
-from tests.support.twins import edit_tensors, make_twin
 
 TEXTS = [*parity.SENTENCES, " ".join(parity.SENTENCES), "Good evening.", "Thank them."]
 every_engine = pytest.mark.parametrize("name", [*ENGINES, "torch"])
