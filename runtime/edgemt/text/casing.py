@@ -5,6 +5,7 @@ from collections.abc import Callable
 import regex
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?![\d_])")
+_CAPITALS = regex.compile(r"\b\p{Lu}{4,}\b")
 # Shorter words in capitals are mostly abbreviations.
 _MIN_SHOUTED = 4
 
@@ -48,3 +49,14 @@ def calm(text: str, is_common: Callable[[str], bool], *, shouted: bool, titled: 
         return lower if titled and word.istitle() and is_common(lower) else word
 
     return _WORD.sub(lowered, text)
+
+
+def keep_capitals(output: str, source: str) -> str:
+    """A word in capitals that the model copied was a name after all, and gets them back."""
+    shouted = {word.lower(): word for word in _CAPITALS.findall(source)}
+    if not shouted:
+        return output
+    others = set(_WORD.findall(source))
+    return _WORD.sub(
+        lambda word: word[0] if word[0] in others else shouted.get(word[0].lower(), word[0]), output
+    )

@@ -7,7 +7,7 @@ from itertools import count
 import regex
 
 from edgemt.text.alphabet import Alphabet
-from edgemt.text.casing import calm, is_shouted, is_title
+from edgemt.text.casing import calm, is_shouted, is_title, keep_capitals
 from edgemt.text.scripts import LETTER, SPACED_WORD
 from edgemt.text.sentences import Sentence
 from edgemt.text.spans import Kind, Span, merge_runs
@@ -78,6 +78,7 @@ class Masked:
             output = output.removesuffix(".").removesuffix("。")
             if self._source[0].isupper() and LETTER.match(output):
                 output = output[0].upper() + output[1:]
+        output = keep_capitals(output, self._source)
         recase = str.upper if self.is_shouted else str
         text, end = "", 0
         anchors, placed = [(0, 0)], []

@@ -89,6 +89,11 @@ def test_capitals_are_lowered_for_the_model_and_raised_again():
     assert engine.asked == ["Close the door X1", "Never call NASA", "Please close the window"]
 
 
+def test_a_lowered_word_that_was_a_name_gets_its_capitals_back():
+    translator, _ = scripted({"They joined open now.": "Sie traten jetzt Open bei."}.get)
+    assert translator.translate("They joined OPEN now.").text == "Sie traten jetzt OPEN bei."
+
+
 def test_characters_outside_the_vocabulary_come_through():
     translator, _ = scripted(scramble)
     assert translator.translate("Ask Bożena if 5 m² ≤ it").text == "Btl Bożena jg 5 m² ≤ ju"
