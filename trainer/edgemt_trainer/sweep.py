@@ -43,7 +43,7 @@ def sweep(options: Sweep, started: float | None = None) -> str:
             if is_first:
                 task.sets.save(task.sets.made, folder / SPLIT, options)
             seconds = (whole.seconds - whole.spent_seconds) / len(points)
-            results = []
+            results: list[dict[str, Any]] = []
             for number, (point, trial) in enumerate(zip(points, trials, strict=True), 1):
                 note(f"Trial {number} of {len(points)}: {_flags(point)}")
                 results.append({"settings": point} | _try(task, trial, number, seconds))

@@ -56,10 +56,9 @@ def rehearse(task: Task, options: Training) -> None:
     """Tries the options on a model without weights, so that a mistake claims no folder."""
     machine.choose_precision(options.precision, overflows_float16=False)
     config = transformers.AutoConfig.from_pretrained(task.checkpoint.folder)
+    factory: Any = transformers.AutoModelForSeq2SeqLM
     with torch.device("meta"):
-        tune(
-            transformers.AutoModelForSeq2SeqLM.from_config(config), task.checkpoint.family, options
-        )
+        tune(factory.from_config(config), task.checkpoint.family, options)
 
 
 def load_tuned(task: Task, options: Training) -> Any:
@@ -68,7 +67,7 @@ def load_tuned(task: Task, options: Training) -> Any:
     if task.checkpoint.adapter:
         model = model.merge_and_unload()
     if options.gradient_checkpointing:
-        model.gradient_checkpointing_enable({"use_reentrant": False})
+        model.activation_checkpointing_enable()
     return tune(model, task.checkpoint.family, options)
 
 
@@ -124,7 +123,9 @@ def fit(
     if options.keep == "best":
         kept_step, loss = progress.best_step, progress.best_loss
     if not math.isfinite(loss):
-        raise DivergedError(f"Training diverged at the learning rate {rate:g}. Use a lower one.")
+        raise DivergedError(
+            f"Training diverged at the learning rate {rate:g}. Use a lower one, and another -o."
+        )
     if kept_step != progress.steps and machine.rank() == 0:
         pilot.snapshots.restore_best(progress)
     optimizer.state.clear()  # Twice the weights, and accelerate holds on to it.
