@@ -1,6 +1,5 @@
 """One fine-tuning from start to end: score, train, save, score again."""
 
-import gc
 import shutil
 import time
 from collections.abc import Mapping
@@ -63,7 +62,7 @@ def _run(task: Task, options: Finetune, budget: Budget) -> None:
             save_model(model.cpu(), task, folder)
             write_json(work / _TRAINED, asdict(outcome))
         del model
-        gc.collect()  # Scoring needs the memory, and Trainer's objects refer to each other.
+        machine.release_memory()
 
     if is_first:
         after = {}

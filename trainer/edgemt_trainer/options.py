@@ -33,7 +33,7 @@ class Settings:
     epochs: float | None = option("default: 3, or as many as --minutes allow", None, least=0.001)
     warmup_steps: int | None = option("default: 5% of the run, at most 500", None, least=1)
     batch_tokens: int | None = option(
-        "source and target tokens a batch (default: 1024, or 8192 on a GPU)", None, least=1
+        "source and target tokens a batch (default: 768, or 8192 on a GPU)", None, least=1
     )
     batch_size: int | None = option("pairs a batch, in place of a token count", None, least=1)
     accumulate: int = option("batches a step, in each process", 1, least=1)

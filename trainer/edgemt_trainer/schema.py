@@ -89,8 +89,9 @@ def add_flags(parser: argparse.ArgumentParser, kind: type) -> None:
         if key == "model":
             parser.add_argument(key, help=about)
             continue
-        if spec.default not in (MISSING, None, ()) and hint is not bool:
-            about += f" (default: {spec.default})"
+        if spec.default is not MISSING and spec.default not in (None, ()) and hint is not bool:
+            shown = " ".join(spec.default) if get_origin(hint) is tuple else spec.default
+            about += f" (default: {shown})"
         shape: dict[str, Any] = {"metavar": {int: "N", float: "X", Path: "PATH"}.get(hint)}
         if hint is bool:
             shape = {"action": "store_true"}

@@ -1,6 +1,5 @@
 """Tries every point of a grid on a sample of the corpus, and ranks them by dev loss."""
 
-import gc
 import shutil
 import time
 from collections.abc import Mapping
@@ -78,7 +77,6 @@ def _try(task: Task, options: Sweep, number: int, seconds: float) -> dict[str, A
         result = asdict(fit(load_tuned(task, options), task, options, budget, work, logs))
     except DivergedError:
         result = {}
-    gc.collect()  # Before the next trial loads its model.
     if machine.rank() == 0:
         write_json(record, result)
         shutil.rmtree(work, ignore_errors=True)

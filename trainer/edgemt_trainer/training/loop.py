@@ -25,7 +25,7 @@ from edgemt_trainer.training.schedule import Budget
 from edgemt_trainer.training.snapshots import Snapshots
 from edgemt_trainer.training.tuning import learning_rate, trainable, tune
 
-_BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}
+_BATCH_TOKENS = {"cpu": 768, "cuda": 8192}
 # The dev loss is taken often, so on a sample that fits the budget.
 _DEV_PAIRS_A_MINUTE = {"cpu": 24, "cuda": 500}
 _MIN_DEV_PAIRS, _MAX_DEV_PAIRS = 32, 1000
@@ -62,6 +62,7 @@ def rehearse(task: Task, options: Training) -> None:
 
 
 def load_tuned(task: Task, options: Training) -> Any:
+    machine.release_memory()
     transformers.set_seed(options.seed)
     model = load_original(task.checkpoint)
     if task.checkpoint.adapter:

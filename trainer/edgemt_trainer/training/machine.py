@@ -1,7 +1,10 @@
 """The processor, and the other processes that torchrun may have started."""
 
+import ctypes
+import gc
 import io
 import os
+import platform
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
@@ -69,6 +72,13 @@ def choose_precision(asked: str, overflows_float16: bool) -> str:
     else:
         fastest = "float32" if overflows_float16 else "float16"
     return fastest if asked == "auto" else asked
+
+
+def release_memory() -> None:
+    """Between stages. Trainer's objects refer to each other, and glibc keeps what is freed."""
+    gc.collect()
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 class PeakMemory:

@@ -8,7 +8,7 @@ from torch import Tensor
 from edgemt_trainer.training.batches import IGNORED
 
 # Small enough for the allocator to reuse on a CPU, and large enough to fill a GPU.
-_CHUNK_LOGITS = {"cpu": 6_000_000, "cuda": 100_000_000}
+_CHUNK_LOGITS = {"cpu": 4_000_000, "cuda": 100_000_000}
 _MIN_CHUNK_ROWS = 128
 
 
@@ -67,9 +67,10 @@ class _OutputLoss(torch.autograd.Function):
         chunks = -(-len(states) // max(_MIN_CHUNK_ROWS, _CHUNK_LOGITS[kind] // vocabulary))
         for rows in torch.arange(len(states), device=states.device).chunk(chunks):
             chunk, wanted = states[rows], labels[rows, None]
-            logits = (chunk @ matrix.T).float()
-            log_probs = (logits if bias is None else logits.add_(bias)).log_softmax(1)
-            del logits
+            log_probs = (chunk @ matrix.T).float()
+            if bias is not None:
+                log_probs += bias
+            torch.log_softmax(log_probs, 1, out=log_probs)
             loss -= (1 - spread) * log_probs.gather(1, wanted).sum()
             if spread:
                 loss -= spread * log_probs.mean(1).sum()
@@ -85,6 +86,7 @@ class _OutputLoss(torch.autograd.Function):
                 by_weight += slope.T @ chunk
             elif by_weight is not None:
                 by_weight.addmm_(slope.T, chunk)
+            del log_probs, slope  # So that the next chunk gets their memory.
         ctx.gradients = by_states, by_weight
         return loss
 
