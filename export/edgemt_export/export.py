@@ -12,7 +12,13 @@ from edgemt.files import replacing
 from edgemt.store import store_path
 from edgemt.tokenizer import Tokenizer
 from edgemt_export.checked import WRITERS, Job, Written
-from edgemt_export.checkpoints.locate import UNKNOWN_LICENCE, Checkpoint, locate, read_json
+from edgemt_export.checkpoints.locate import (
+    UNKNOWN_LICENCE,
+    Checkpoint,
+    card_field,
+    locate,
+    read_json,
+)
 from edgemt_export.checkpoints.routes import Pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.weights import read_model
@@ -103,8 +109,10 @@ def _notice(checkpoint: Checkpoint) -> str:
         terms = "The checkpoint names none. Find out its terms before you pass this bundle on."
     elif is_noncommercial(checkpoint.licence):
         terms = "This bundle is for non-commercial use only."
+    base = card_field(checkpoint.folder, "base_model")
+    model = f"{checkpoint.origin}, made from {base}" if base else checkpoint.origin
     return (
-        f"This bundle holds the model {checkpoint.origin}, the work of its authors.\n"
+        f"This bundle holds the model {model}, the work of its authors.\n"
         f"edgemt changed the format of its weights, and may have rounded them.\n"
         f"Licence: {checkpoint.licence}. {terms}\n"
     )

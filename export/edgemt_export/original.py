@@ -38,15 +38,14 @@ class TorchEngine(Engine):
     def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
         conventions, config = self.conventions, self._model.config
         forced = self._padded([[conventions.start, *request.prefix] for request in requests])
-        recorder = _BestLogProbs(search.banned)
+        recorder = _Recorder(search, forced.shape[1])
         is_greedy = search.beam == 1
         sequences = self._model.generate(
             **self._encoder_inputs([request.source for request in requests]),
             decoder_input_ids=forced,
             max_new_tokens=requests[0].max_tokens,
             num_beams=search.beam,
-            logits_processor=transformers.LogitsProcessorList([recorder] * is_greedy),
-            suppress_tokens=None if is_greedy else list(search.banned) or None,
+            logits_processor=transformers.LogitsProcessorList([recorder]),
             # The cache of transformers fails where T5's decoder is deeper than its encoder.
             use_cache=getattr(config, "num_decoder_layers", 0) <= getattr(config, "num_layers", 0),
             **_PLAIN_SEARCH | ({} if is_greedy else {"early_stopping": True, "length_penalty": 1}),
@@ -55,13 +54,10 @@ class TorchEngine(Engine):
         for row, ids in enumerate(sequences[:, forced.shape[1] :].tolist()):
             ids = ids[: ids.index(conventions.end) + 1] if conventions.end in ids else ids
             request, alignment = requests[row], None
-            if is_greedy and not search.align:
-                log_probs = torch.stack(recorder.steps[: len(ids)])[:, row].cpu().numpy()
-            else:
-                log_probs, alignment = self._force(
-                    Forced(request.source, [*request.prefix, *ids]), search.align, len(ids)
-                )
-            found.append(self.hypothesis(ids, float(log_probs.sum()), alignment))
+            if search.align:
+                pair = Forced(request.source, [*request.prefix, *ids])
+                alignment = self._force(pair, align=True, last=len(ids))[1]
+            found.append(self.hypothesis(ids, recorder.log_prob(row, ids), alignment))
         return found
 
     def score_pair(self, pair: Forced) -> Floats:
@@ -109,18 +105,27 @@ _PLAIN_SEARCH: dict[str, Any] = {
 }
 
 
-class _BestLogProbs(transformers.LogitsProcessor):
-    """Notes what greedy search picks. `output_scores` would keep every step's whole logits."""
+class _Recorder(transformers.LogitsProcessor):
+    """Bans tokens, and notes the likeliest ones after each prefix that the search looks at.
 
-    def __init__(self, banned: Sequence[int]) -> None:
-        self._banned = list(banned)
-        self.steps: list[torch.Tensor] = []
+    `output_scores` would keep every step's whole logits, and so distort peak memory.
+    """
+
+    def __init__(self, search: Search, forced: int) -> None:
+        self._search, self._forced = search, forced
+        self._seen: dict[tuple[int, ...], dict[int, float]] = {}
 
     def __call__(self, input_ids: Any, scores: Any) -> Any:
         scores = scores.log_softmax(-1)
-        scores[:, self._banned] = -torch.inf
-        self.steps.append(scores.amax(-1))
+        scores[:, list(self._search.banned)] = -torch.inf
+        beam = self._search.beam
+        values, tokens = (part.tolist() for part in scores.topk(2 * beam))
+        for row, prefix in enumerate(input_ids[:, self._forced :].tolist()):
+            self._seen[row // beam, *prefix] = dict(zip(tokens[row], values[row], strict=True))
         return scores
+
+    def log_prob(self, sentence: int, ids: Sequence[int]) -> float:
+        return sum(self._seen[sentence, *ids[:place]][token] for place, token in enumerate(ids))
 
 
 def _use_eager_attention(model: Any) -> None:

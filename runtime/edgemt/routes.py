@@ -60,11 +60,12 @@ def find_direction(routes: Iterable[Route], source: str, target: str) -> Directi
 def describe(routes: Sequence[Route], most: int | None = None) -> str:
     """The pairs in words, such as `en -> de, fr`. Lists longer than `most` are counted."""
 
-    def listed(codes: Iterable[str]) -> str:
-        names = sorted(codes)
-        return f"{len(names)} languages" if most and len(names) > most else ", ".join(names)
+    def listed(side: Mapping[str, Marks]) -> str:
+        if most and len(side) > most:  # Two codes with the same marks are one language.
+            return f"{len(set(side.values()) - {Marks()}) or len(side)} languages"
+        return ", ".join(sorted(side))
 
-    targets: dict[str, set[str]] = {}
+    targets: dict[str, dict[str, Marks]] = {}
     for route in routes:
-        targets.setdefault(listed(route.sources), set()).update(route.targets)
+        targets.setdefault(listed(route.sources), {}).update(route.targets)
     return "; ".join(f"{sources} -> {listed(into)}" for sources, into in targets.items())

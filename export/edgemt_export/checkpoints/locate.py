@@ -62,7 +62,7 @@ def locate(name: str) -> Checkpoint:
 
     if (folder / ADAPTER_CONFIG).is_file() and not (folder / "config.json").is_file():
         base = _locate_base(folder)
-        own = _card_licence(folder)
+        own = card_field(folder, "license")
         licence = own if own and is_noncommercial(own) else base.licence
         checkpoint = replace(
             base, origin=f"{base.origin} + {origin}", licence=licence, adapter=folder
@@ -132,12 +132,13 @@ def _licence(folder: Path, config: Mapping[str, Any]) -> str:
     tokenizer = read_json(folder / "tokenizer_config.json")
     is_nllb = "Nllb" in str(tokenizer.get("tokenizer_class") or config.get("tokenizer_class"))
     base = find_entry("nllb" if is_nllb else str(config.get("_name_or_path")))
-    return _card_licence(folder) or (base.licence if base else UNKNOWN_LICENCE)
+    return card_field(folder, "license") or (base.licence if base else UNKNOWN_LICENCE)
 
 
-def _card_licence(folder: Path) -> str | None:
+def card_field(folder: Path, key: str) -> str | None:
+    """A field of the model card's front matter."""
     try:
-        licence = (hub.metadata_load(folder / "README.md") or {}).get("license")
+        value = (hub.metadata_load(folder / "README.md") or {}).get(key)
     except Exception:  # noqa: BLE001  (no card, or one of the errors of YAML)
         return None
-    return ", ".join(licence) if isinstance(licence, list) else licence and str(licence)
+    return ", ".join(value) if isinstance(value, list) else value and str(value)

@@ -62,9 +62,10 @@ class Graph:
         self._proto = onnx.GraphProto(name="edgemt")
         self._known: dict[object, list[str]] = {}
 
-    def input(self, name: str, dtype: DTypeLike = np.float32) -> str:
+    def input(self, name: str, *shape: int | str, dtype: DTypeLike = np.float32) -> str:
+        """Known shapes let onnxruntime reuse its buffers."""
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
-        self._proto.input.append(helper.make_tensor_value_info(name, kind, None))
+        self._proto.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
     def output(self, name: str, value: str) -> str:

@@ -68,10 +68,9 @@ def _without_zero_columns(graph: Graph, values: str, weight: str, width: int) ->
     For one sentence that saves reading most of the matrix. In a large batch it breaks even.
     """
     ones = graph.op("Expand", graph.constant([1], np.uint8), graph.op("Shape", values, end=1))
-    # These detours are much faster than ReduceMax over rows, and than Gather over columns.
+    # These detours are much faster than ReduceMax over rows, and than Compress over columns.
     sums = graph.op("MatMulInteger", ones, values)
     # The first column always stays: with none, onnxruntime leaves the product unwritten.
-    sums = graph.op("Add", sums, graph.constant(np.arange(width) == 0, np.int32))
-    active = graph.reshape(graph.op("NonZero", sums), -1)
-    kept = graph.op("Transpose", graph.op("Gather", graph.op("Transpose", values), active))
-    return kept, graph.op("Gather", weight, active)
+    active = graph.op("Greater", sums, graph.constant([-1] + [0] * (width - 1), np.int32))
+    kept = graph.op("Compress", graph.op("Transpose", values), active, axis=0)
+    return graph.op("Transpose", kept), graph.op("Compress", weight, active, axis=0)

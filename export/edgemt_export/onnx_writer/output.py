@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from edgemt.engines.base import Floats
-from edgemt_export.model import Model
+from edgemt_export.model import Matrix, Model
 from edgemt_export.onnx_writer.graph import Graph
 from edgemt_export.onnx_writer.linear import add_bias, round_rows
 from edgemt_export.quantize import restored
@@ -14,19 +14,15 @@ from edgemt_export.quantize import restored
 _MAX_PART_BYTES = 24 << 20
 _BLOCK = 128
 _MIN_SCREENED_WEIGHTS = 1 << 21
-# Tokens within this many standard errors of the screen's best are looked at again.
-_MARGIN = 5.0
 
 
 def output_graph(graph: Graph, model: Model) -> None:
     """Out: `log_probs`, [rows, vocabulary]. Reads the table that the embeddings may share."""
-    matrix, states = model.matrices["output"], graph.input("states")
+    matrix, states = model.matrices["output"], graph.input("states", "rows", model.width)
     offset, row_bytes = graph.weights.offset(matrix.weight), matrix.weight[0].nbytes
-    at_once = _MAX_PART_BYTES // row_bytes
     parts = []
-    for first in range(0, len(matrix.weight), at_once):
-        rows = slice(first, first + at_once)
-        weight = graph.stored(matrix.weight[rows], offset + first * row_bytes)
+    for rows in _parts(matrix, _MAX_PART_BYTES):
+        weight = graph.stored(matrix.weight[rows], offset + rows.start * row_bytes)
         if matrix.scales is None:
             parts.append(graph.op("Gemm", states, weight, transB=1))
         else:
@@ -37,8 +33,7 @@ def output_graph(graph: Graph, model: Model) -> None:
             parts.append(
                 graph.op("Mul", graph.op("QGemm", *left, *right, transB=1), rounded.largest)
             )
-    logits = graph.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
-    graph.output("log_probs", graph.op("LogSoftmax", add_bias(graph, matrix, logits)))
+    graph.output("log_probs", graph.op("LogSoftmax", _logits(graph, matrix, parts)))
 
 
 def worth_screening(model: Model) -> bool:
@@ -48,45 +43,59 @@ def worth_screening(model: Model) -> bool:
 
 
 def screen_graph(graph: Graph, model: Model) -> None:
-    """Estimates the distribution from a 4-bit copy of the output matrix.
+    """Estimates the distribution from a 2-bit copy of the output matrix, which must be balanced.
 
-    Out: `probs`; `closeness`, the share of the best probability above which a token may be the
-    true best; and the states as the int8 product sees them, `rounded` and `largest`.
+    Out: `logits` and `probs`; `error`, the standard error of a row's logits; and the states as the
+    int8 product sees them, `rounded` and `largest`.
     """
-    matrix, states = model.matrices["output"], graph.input("states")
-    # Without its mean row, with equal columns and rotated, the matrix has no outliers to round.
-    weight = restored(matrix)
-    weight -= weight.mean(axis=0)
-    spread = weight.std(axis=0) + np.float32(1e-20)
+    matrix, states = model.matrices["output"], graph.input("states", "rows", model.width)
+    # Rotated, the weights are close to normal, with no outliers. Two small rotations, within and
+    # across groups of 32, mix as well as a full one and cost next to nothing.
     across, within = _rotation(model.width // 32), _rotation(32)
-    weight /= spread
-    weight = across @ (weight.reshape(-1, 32) @ within).reshape(len(weight), -1, 32)
-    packed, scales, error = _round_to_4_bits(weight.reshape(len(weight), -1, _BLOCK))
-
-    scaled = graph.op("Mul", states, graph.constant(spread))
-    turned = graph.op("MatMul", graph.reshape(scaled, 0, -1, 32), graph.constant(within))
+    turned = graph.op("MatMul", graph.reshape(states, 0, -1, 32), graph.constant(within))
     turned = graph.reshape(graph.op("MatMul", graph.constant(across), turned), 0, -1)
-    logits = graph.op(
-        "MatMulNBits",
-        *(turned, graph.constant(packed), graph.constant(scales)),
-        K=model.width,
-        N=len(packed),
-        bits=4,
-        block_size=_BLOCK,
-        accuracy_level=4,
-    )
-    length = graph.op("ReduceL2", scaled, graph.constant([1]), keepdims=0)
-    margin = graph.op("Mul", length, graph.constant(-_MARGIN * error, np.float32))
+    # The kernel's levels are -2 to 1. With inputs that sum to zero they act as -1.5 to 1.5.
+    turned = graph.op("Sub", turned, graph.op("ReduceMean", turned, graph.constant([1])))
+
+    parts, variances = [], []
+    for rows in _parts(matrix, _MAX_PART_BYTES // 4):
+        weight = restored(Matrix(weight=matrix.weight[rows], scales=_scales(matrix)[rows]))
+        weight = across @ (weight.reshape(-1, 32) @ within).reshape(len(weight), -1, 32)
+        packed, scales, variance = _round_to_2_bits(weight.reshape(len(weight), -1))
+        variances.append(variance)
+        constants = graph.constant(packed), graph.constant(scales.repeat(model.width // _BLOCK))
+        shape = {"K": model.width, "N": len(packed), "bits": 2, "block_size": _BLOCK}
+        parts.append(graph.op("MatMulNBits", turned, *constants, accuracy_level=4, **shape))
+    logits = _logits(graph, matrix, parts)
+
+    length = graph.op("ReduceL2", states, graph.constant([1]), keepdims=0)
+    error = graph.constant(np.sqrt(np.concatenate(variances).mean()), np.float32)
     rounded = round_rows(graph, states)
-    centred = graph.op("Cast", rounded.values, to=TensorProto.INT32)
+    widened = graph.op("Cast", rounded.values, to=TensorProto.INT32)
     outputs = {
-        "probs": graph.op("Softmax", add_bias(graph, matrix, logits)),
-        "closeness": graph.op("Exp", margin),
-        "rounded": graph.op("Sub", centred, graph.constant(128, np.int32)),
+        "logits": logits,
+        "probs": graph.op("Softmax", logits),
+        "error": graph.op("Mul", length, error),
+        "rounded": graph.op("Sub", widened, graph.constant(128, np.int32)),
         "largest": rounded.largest,
     }
     for name, value in outputs.items():
         graph.output(name, value)
+
+
+def _parts(matrix: Matrix, most_bytes: int) -> list[slice]:
+    at_once = most_bytes // matrix.weight[0].nbytes
+    return [slice(first, first + at_once) for first in range(0, len(matrix.weight), at_once)]
+
+
+def _logits(graph: Graph, matrix: Matrix, parts: list[str]) -> str:
+    joined = graph.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
+    return add_bias(graph, matrix, joined)
+
+
+def _scales(matrix: Matrix) -> Floats:
+    assert matrix.scales is not None
+    return matrix.scales
 
 
 def _rotation(size: int) -> Floats:
@@ -94,14 +103,15 @@ def _rotation(size: int) -> Floats:
     return np.linalg.qr(normal)[0].astype(np.float32)
 
 
-def _round_to_4_bits(blocks: Floats) -> tuple[NDArray[np.uint8], Floats, float]:
-    """Packed values, a scale per block, and the standard error of one weight."""
-    # The values are close to normal, and for those this step gives the least error.
-    scales = np.sqrt(np.einsum("vbk,vbk->vb", blocks, blocks) / _BLOCK) * np.float32(0.34) + 1e-20
-    blocks /= scales[..., None]
-    levels = np.rint(blocks).clip(-8, 7).astype(np.int8)
-    blocks -= levels
-    squares = np.einsum("vbk,vbk->vb", blocks, blocks) / _BLOCK * np.square(scales)
-    unsigned = (levels + 8).view(np.uint8)
-    packed = (unsigned[..., ::2] | unsigned[..., 1::2] << 4).astype(np.uint8, copy=False)
-    return packed, scales, float(np.sqrt(squares.mean()))
+def _round_to_2_bits(weight: Floats) -> tuple[NDArray[np.uint8], Floats, Floats]:
+    """Packed blocks, and each row's scale and variance of error."""
+    squares = np.square(weight).mean(axis=1)
+    # For normal values the best step is one standard deviation.
+    levels = np.floor(weight / (np.sqrt(squares)[:, None] + np.float32(1e-20))).clip(-2, 1)
+    centred = levels + np.float32(0.5)
+    # This scale keeps a row's product with itself, so a likely token's logit does not shrink.
+    scales = squares / ((weight * centred).mean(axis=1) + np.float32(1e-20))
+    variances = np.square(centred * scales[:, None] - weight).mean(axis=1)
+    fours = (levels + 2).astype(np.uint8).reshape(len(weight), -1, _BLOCK // 4, 4)
+    packed = np.bitwise_or.reduce(fours << np.arange(0, 8, 2, dtype=np.uint8), axis=-1)
+    return packed, scales, variances

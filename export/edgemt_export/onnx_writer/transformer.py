@@ -34,20 +34,22 @@ def encoder_graph(graph: Graph, model: Model) -> None:
 def decoder_graph(graph: Graph, model: Model) -> None:
     """Adds tokens to the cache, from `first_slot` on. They are beams, or a forced run.
 
-    In: `embedded` [sentences, tokens, width], `positions` [tokens or 1], `first_slot`
-    [sentences], `slot_positions` [sentences, 1, slots], `mask` [sentences, 1, tokens, slots],
-    `source_mask`, and `memory.N.*` and `cache.N.*`, [sentences, heads, length, head width].
+    `positions` has one entry for beams, and one a token for a run.
     Out: `states` [sentences * tokens, width], `alignment` [sentences, tokens, source length].
     """
     stack = _Stack(graph, model, "decoder")
-    first_slot = graph.input("first_slot", np.int64)
-    mask, source_mask = graph.input("mask"), graph.input("source_mask")
-    position_bias = stack.position_bias(graph.input("slot_positions", np.int64))
+    first_slot = graph.input("first_slot", "sentences", dtype=np.int64)
+    mask = graph.input("mask", "sentences", 1, "tokens", "cache")
+    source_mask = graph.input("source_mask", "sentences", 1, 1, "memory")
+    slot_positions = graph.input("slot_positions", "sentences", 1, "cache", dtype=np.int64)
+    position_bias = stack.position_bias(slot_positions)
     bias = graph.op("Add", mask, position_bias) if position_bias else mask
     outputs: dict[str, str] = {}
 
     def stored(kind: str, name: str) -> list[str]:
-        return [graph.input(f"{kind}.{name.split('.')[1]}.{part}") for part in ("keys", "values")]
+        shape = "sentences", stack.shape.heads, kind, stack.shape.head_width
+        layer = name.split(".")[1]
+        return [graph.input(f"{kind}.{layer}.{part}", *shape) for part in ("keys", "values")]
 
     def self_attention(name: str, inputs: str) -> str:
         queries, *new = stack.heads(f"{name}.qkv", inputs, parts=3)
@@ -82,8 +84,8 @@ class _Stack:
     def __init__(self, graph: Graph, model: Model, name: str) -> None:
         self._graph, self._model, self._name = graph, model, name
         self.shape = model.stacks[name]
-        self.positions = graph.input("positions", np.int64)
-        stream = embedded = graph.input("embedded")
+        self.positions = graph.input("positions", "positions", dtype=np.int64)
+        stream = embedded = graph.input("embedded", "sentences", "tokens", model.width)
         if affine := model.table_affines.get(name):
             stream = graph.op("Mul", stream, graph.constant(affine.gain))
             stream = graph.op("Add", stream, graph.constant(np.asarray(affine.bias)))

@@ -29,6 +29,8 @@ class Search:
     beam: int = 1
     banned: Sequence[int] = ()
     align: bool = False
+    # A rare request, such as a retry: not worth loading more weights to speed it up.
+    is_occasional: bool = False
 
 
 GREEDY = Search()
@@ -61,7 +63,7 @@ class Forced:
 class Engine(ABC):
     """Safe to share between threads: at most `workers` batches run at a time, whoever asks."""
 
-    batch_tokens = 1600
+    batch_tokens = 2048
 
     def __init__(self, conventions: Conventions, workers: int) -> None:
         self.conventions = conventions

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import regex
 
 from edgemt import languages
+from edgemt.engines.base import Search
 from edgemt.routes import Direction
 from edgemt.text.decoder import Chunk, Decoded, Decoder
 from edgemt.text.numbers import lost_numbers
@@ -57,14 +58,12 @@ class Attempts:
 
     def _run(self, plans: Sequence[Plan]) -> list[Draft]:
         parts = [plan.parts() for plan in plans]
-        by_search: dict[tuple[int, bool, bool], list[tuple[int, Chunk]]] = defaultdict(list)
+        by_search: dict[tuple[Search, bool], list[tuple[int, Chunk]]] = defaultdict(list)
         for index, plan in enumerate(plans):
             for part in parts[index]:
                 if LETTER.search(part.words):
                     chunks = self._decoder.chunks(part, plan.style)
-                    by_search[plan.beam, plan.align, plan.strict] += [
-                        (index, chunk) for chunk in chunks
-                    ]
+                    by_search[plan.search, plan.strict] += [(index, chunk) for chunk in chunks]
         decoded: list[list[Decoded]] = [[] for _ in plans]
         for search, owned in by_search.items():
             results = self._decoder.decode([chunk for _, chunk in owned], *search)

@@ -1,7 +1,7 @@
 """One pass of the model over stretches of text: mask, tokenize, generate, restore."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
 
 import numpy as np
@@ -64,9 +64,7 @@ class Decoder:
                 return [Chunk(sentence, masked, ids)]
         return [chunk for part in smaller for chunk in self.chunks(part, style)]
 
-    def decode(
-        self, chunks: Sequence[Chunk], beam: int, align: bool, strict: bool
-    ) -> list[Decoded]:
+    def decode(self, chunks: Sequence[Chunk], search: Search, strict: bool) -> list[Decoded]:
         """With `strict`, the model must find words that it can spell."""
         conventions, marks = self._tokenizer.conventions, self._marks
         most = conventions.max_target_tokens - len(marks.forced)
@@ -76,7 +74,7 @@ class Decoder:
             for ids in dict.fromkeys(sources)  # What repeats is translated once.
         ]
         unspellable = [conventions.unknown] * (strict or not self._speller.can_recover)
-        search = Search(beam=beam, banned=[*conventions.banned, *unspellable], align=align)
+        search = replace(search, banned=[*conventions.banned, *unspellable])
         hypotheses = self._engine.generate(requests, search)
         found = dict(zip((request.source for request in requests), hypotheses, strict=True))
         return [self._read(chunk, found[ids]) for chunk, ids in zip(chunks, sources, strict=True)]

@@ -38,3 +38,8 @@ def detect(text: str, expected: Sequence[str]) -> str:
 @functools.cache
 def _identifier() -> LanguageIdentifier:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
+
+
+def unload() -> None:
+    """Frees the identifier's model, about 100 MB, until it is needed again."""
+    _identifier.cache_clear()

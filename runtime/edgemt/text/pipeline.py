@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edgemt import languages
+from edgemt.engines.base import Search
 from edgemt.models import Leg
 from edgemt.segments import Segment
 from edgemt.text.attempts import Attempts, Draft
@@ -46,7 +47,7 @@ class Pipeline:
         sentences = [list(split(flat.text, self._spans, self._direction.source)) for flat in flats]
         remembered = [[self._memory.get(sentence.text) for sentence in own] for own in sentences]
         plans = [
-            Plan(sentence=sentence, beam=self._beam, align=bool(flat.marks))
+            Plan(sentence=sentence, search=Search(beam=self._beam, align=bool(flat.marks)))
             for flat, own, known in zip(flats, sentences, remembered, strict=True)
             for sentence, translation in zip(own, known, strict=True)
             if translation is None

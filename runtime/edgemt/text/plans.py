@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 import regex
 
+from edgemt.engines.base import Search
 from edgemt.text.masking import Style
 from edgemt.text.review import Fault
 from edgemt.text.sentences import Cut, Sentence, clauses, trimmed
@@ -21,8 +22,7 @@ _WORDS = regex.compile(r"\w.*(?<=[\w.,!?。，])", regex.DOTALL)
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Plan:
     sentence: Sentence
-    beam: int
-    align: bool
+    search: Search
     style: Style = field(default_factory=Style)
     # The model must do without its unknown token.
     strict: bool = False
@@ -70,14 +70,16 @@ def careful(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> P
     finer = replace(plan.hiding(missing), halvings=plan.halvings + 1)
     if set(faults) == {Fault.UNTRANSLATED}:  # Often a name, and a wider search copies it too.
         return finer if len(finer.parts()) > len(plan.parts()) else None
-    return replace(finer, style=Style(plain=plan.style.plain), beam=max(plan.beam, _RETRY_BEAM))
+    wider = replace(plan.search, beam=_RETRY_BEAM, is_occasional=True)
+    search = wider if plan.search.beam < _RETRY_BEAM else plan.search
+    return replace(finer, style=Style(plain=plan.style.plain), search=search)
 
 
 def around(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Plan | None:
     """The last resort cannot lose a span, as the model never sees one."""
     if Fault.LOST_SPAN not in faults and Fault.NUMBER not in faults:
         return None
-    return replace(plan.hiding(missing), around_spans=True, style=Style(), beam=1)
+    return replace(plan.hiding(missing), around_spans=True, style=Style())
 
 
 def _halves(part: Sentence) -> list[Sentence]:

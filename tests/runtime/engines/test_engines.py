@@ -127,7 +127,7 @@ def test_the_models_whole_length_can_be_used(load, name, beam):
 
 @pytest.fixture(scope="module")
 def screened(tmp_path_factory):
-    """An int8 bundle that is large enough to get the 4-bit screen."""
+    """An int8 bundle that is large enough to get the 2-bit screen."""
     folder = tmp_path_factory.mktemp("screened")
     twin = make_twin("marian", folder / "twin", d_model=128, vocab_size=17000, init_std=0.12)
     bundle = export(twin, folder / "bundle").path

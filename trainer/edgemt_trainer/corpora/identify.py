@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from edgemt.errors import InputError
 from edgemt.languages import primary
-from edgemt.text.detect import detect, probabilities
+from edgemt.text.detect import detect, probabilities, unload
 from edgemt_trainer.corpora.read import Corpus
 
 _SAMPLE_PAIRS = 200
@@ -19,6 +19,7 @@ def check_languages(corpus: Corpus, source: str, target: str) -> None:
     sample = random.Random(0).sample(corpus.pairs, min(len(corpus.pairs), _SAMPLE_PAIRS))
     said = [primary(source), primary(target)]
     found = [_language([pair[side] for pair in sample], said[side]) for side in (0, 1)]
+    unload()  # Training needs the memory.
     if found != said:
         remedy = "Its sides seem swapped" if found == said[::-1] else "It seems mislabelled"
         raise InputError(

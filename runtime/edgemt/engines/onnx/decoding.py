@@ -20,7 +20,7 @@ class Decoding:
         self._network = network
         self._search = search
         self._banned = list(search.banned)
-        self._choose = network.output.chooser(len(sources) * search.beam)
+        self._choose = network.output.chooser(len(sources), search)
         self._memory = network.encode(sources)
         lengths = np.array([len(source) for source in sources])
         padding = np.arange(self._memory[0].shape[2]) >= lengths[:, None]

@@ -1,7 +1,6 @@
 """The output layer: from decoder states to the likeliest next tokens."""
 
 import math
-import platform
 import threading
 from collections.abc import Callable
 from pathlib import Path
@@ -9,14 +8,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edgemt.engines.base import Floats, Ids
+from edgemt.engines.base import Floats, Ids, Search
 from edgemt.engines.onnx.layout import OUTPUT, SCREEN, SIGNED_STEP, Layout
 from edgemt.engines.onnx.session import Session
 from edgemt.engines.onnx.table import Table
 
-# With few rows the time goes into reading weights, and the 4-bit screen has half as many bytes.
-_MAX_SCREENED_ROWS = 8
-_MAX_LOGITS = 1 << 22
+# With few rows the time goes into reading weights, and the 2-bit screen has a quarter of the bytes.
+_MAX_SCREENED_ROWS = 4
+_MAX_OCCASIONAL_ROWS = 32
+# Tokens within this many standard errors of the screen's best are looked at again.
+_MARGIN = 4.5
+_MAX_LOGITS = 1 << 21
 
 Chooser = Callable[[Floats, int, list[int]], tuple[Ids, Floats]]
 
@@ -27,8 +29,8 @@ class OutputLayer:
     def __init__(self, folder: Path, layout: Layout, table: Table) -> None:
         self._folder = folder
         self._table = table
-        self._max_rows = max(32, _MAX_LOGITS // layout.output.rows)
-        self._screens = layout.has_screen and _has_fast_4bit_kernel()
+        self._max_rows = max(64, _MAX_LOGITS // layout.output.rows)
+        self._screens = layout.has_screen and _has_2_bit_kernel()
         self._sessions: dict[str, Session] = {}
         self._loading = threading.Lock()
 
@@ -36,9 +38,17 @@ class OutputLayer:
         """The whole next-token distribution, [len(states), vocabulary]."""
         return self._session(OUTPUT).run({"states": states})["log_probs"]
 
-    def chooser(self, rows: int) -> Chooser:
-        """Finds the `count` likeliest tokens that are not banned, with their log-probabilities."""
-        return self._screen if self._screens and rows <= _MAX_SCREENED_ROWS else self._compute
+    def chooser(self, sentences: int, search: Search) -> Chooser:
+        """Finds the `count` likeliest tokens that are not banned, with their log-probabilities.
+
+        Both ways choose the same tokens, but the screen only estimates the softmax's sum. That
+        would sway a beam search, so only an occasional one uses it.
+        """
+        if search.is_occasional:
+            suits = sentences * search.beam <= _MAX_OCCASIONAL_ROWS
+        else:
+            suits = search.beam == 1 and sentences <= _MAX_SCREENED_ROWS
+        return self._screen if self._screens and suits else self._compute
 
     def _compute(self, states: Floats, count: int, banned: list[int]) -> tuple[Ids, Floats]:
         ids = np.empty((len(states), count), np.int64)
@@ -55,7 +65,7 @@ class OutputLayer:
         return ids, scores
 
     def _screen(self, states: Floats, count: int, banned: list[int]) -> tuple[Ids, Floats]:
-        """Estimates every logit from 4-bit weights, then redoes the close ones in int8."""
+        """Estimates every logit from 2-bit weights, then redoes the close ones in int8."""
         screened = self._session(SCREEN).run({"states": states})
         ids = np.empty((len(states), count), np.int64)
         scores = np.empty((len(states), count), np.float32)
@@ -65,17 +75,21 @@ class OutputLayer:
             top = probs.argmax()
             best = probs.item(top)
             last = best if count == 1 else np.partition(probs, -count).item(-count)
-            floor = last * screened["closeness"].item(row)
+            error = screened["error"].item(row)
+            floor = last * math.exp(-_MARGIN * error)
             if count == 1 and 1 - best < floor:  # No other token can be close.
                 ids[row], scores[row] = top, math.log(best)
                 continue
             close = (probs >= floor).nonzero()[0]
             logits = self._logits(close, screened["rounded"][row], screened["largest"][row])
             order = (-logits).argsort(kind="stable")[:count]
-            logits -= logits[order[0]]
-            # The close tokens share the probability that the screen gave them.
-            share = max(probs[close].sum().item(), 1e-30) / np.exp(logits).sum().item()
-            ids[row], scores[row] = close[order], logits[order] + math.log(share)
+            peak = logits.item(order[0])
+            logits -= peak
+            # The other tokens count as the screen saw them.
+            rest = max(1 - probs[close].sum().item(), 0) / max(best, 1e-30)
+            rest *= math.exp(min(screened["logits"].item(row, top) - peak, 50))
+            ids[row] = close[order]
+            scores[row] = logits[order] - math.log(np.exp(logits).sum().item() + rest)
         return ids, scores
 
     def _logits(self, tokens: Ids, rounded: NDArray[np.int32], largest: Floats) -> Floats:
@@ -93,9 +107,8 @@ class OutputLayer:
             return self._sessions[graph]
 
 
-def _has_fast_4bit_kernel() -> bool:
-    """On ARM, onnxruntime multiplies 4-bit weights as integers only with the dot product."""
-    if platform.machine().lower() not in ("aarch64", "arm64"):
-        return True
+def _has_2_bit_kernel() -> bool:
+    """Without AVX2 or ARM's dot product, onnxruntime would unpack to float32 on every call."""
     simd = np.show_config(mode="dicts")["SIMD Extensions"]
-    return "ASIMDDP" in [*simd["baseline"], *simd.get("found", ())]
+    features = {*simd.get("baseline", ()), *simd.get("found", ())}
+    return not features.isdisjoint({"AVX2", "X86_V3", "ASIMDDP"})
