@@ -21,17 +21,20 @@ from edgemt_bench.report import Report, Settings, join
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else argv
     if argv and argv[0] == "compare":
-        return console.run(compare_parser(), lambda args: _show(join(args.reports), args), argv[1:])
+        return console.run(compare_parser(), _compare, argv[1:])
     return console.run(measure_parser(), _measure, argv)
+
+
+def _compare(args: Namespace) -> int:
+    _check_outputs(args, args.reports)
+    return _show(join(args.reports), args)
 
 
 def _measure(args: Namespace) -> int:
     from edgemt_bench.rounds import run_rounds
     from edgemt_bench.summary import choose_baseline
 
-    for path in filter(None, (args.json, args.html)):
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name a file to write.")
+    _check_outputs(args, [*args.source, *args.reference, *args.domains])
     with tempfile.TemporaryDirectory() as scratch:
         data, systems = line_up(args, Path(scratch))
         choose_baseline(systems, args.baseline)  # A misspelt name should not cost a whole run.
@@ -47,6 +50,23 @@ def _measure(args: Namespace) -> int:
         )
         run = run_rounds(Bench(data, settings), systems, args.ct2_batch)
     return _show(Report(data, [run]), args)
+
+
+def _check_outputs(args: Namespace, inputs: Sequence[Path]) -> None:
+    """Before measuring, so that a wrong path costs neither the run nor the user's files."""
+    taken = [path.resolve() for path in inputs]
+    for path in filter(None, (args.json, args.html)):
+        if path.is_dir():
+            raise InputError(f"{path} is a folder. Name a file to write.")
+        if path.exists() and not path.is_file():
+            continue  # A pipe or a device.
+        if (target := path.resolve()) in taken:
+            raise InputError(f"{path} is given twice, and would be overwritten. Name another file.")
+        taken.append(target)
+        try:
+            tempfile.TemporaryFile(dir=next(filter(Path.exists, target.parents))).close()
+        except OSError as error:
+            raise InputError(f"Cannot write {path}: {error.strerror}. Name another file.") from None
 
 
 def _show(report: Report, args: Namespace) -> int:

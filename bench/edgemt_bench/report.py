@@ -120,6 +120,11 @@ def join(paths: Sequence[Path]) -> Report:
                 f"against {describe_data(report.data)}. "
                 f"Run both with the same --from, --to, --source, --reference and --limit."
             )
+    if len({tuple(report.data.originals) for report in reports} - {()}) > 1:
+        raise InputError(
+            "These reports hold the check translations of different models, so no one original "
+            "can judge them. Run each with the same --source and --reference."
+        )
     names = [system.name for report in reports for system in report.systems]
     runs = []
     for label, report in zip(distinct([path.stem for path in paths]), reports, strict=True):

@@ -127,3 +127,22 @@ def test_the_page_shows_markup_as_text(bench, report, system, tmp_path):
     assert not {element.tag for element in page.iter()} & {"img", "script", "link"}
     assert markup in [cell.text for cell in page.iter("td")]
     assert markup in [text.text for text in page.iter("{http://www.w3.org/2000/svg}text")]
+
+
+def test_check_translations_of_different_models_are_refused(bench, report, system):
+    base = report("base", system("base"), references=(), originals=system("").outputs)
+    tuned = report("tuned", system("tuned", outputs=WORSE), references=(), originals=WORSE)
+    status, _, error = bench("compare", base, tuned)
+    assert status == 2 and "different models" in error
+
+
+@pytest.mark.parametrize(
+    ("output", "message"),
+    [("test.en", "would be overwritten"), ("test.en/report.json", "Cannot write"), (".", "folder")],
+)
+def test_a_bad_output_is_refused_before_any_work(bench, tmp_path, output, message):
+    (source := tmp_path / "test.en").write_text("Mine.")
+    for words in ([tmp_path / "no-bundle", "--source", source], ["compare", source]):
+        status, _, error = bench(*words, "--json", tmp_path / output)
+        assert status == 2 and message in error
+    assert source.read_text() == "Mine."
