@@ -154,7 +154,9 @@ def test_early_stopping_and_the_kept_checkpoint(
     assert (run["steps"], run["kept_step"], run["dev_loss_after"]) == (8, step, loss)
     saved = load_file(tmp_path / "adapter_model.safetensors").values()
     assert all(any(weight.equal(other) for other in saved) for weight in seen[step // 2])
-    assert ("got worse" in report.describe({"training": run, "sets": {}})) == (keep == "last")
+    assert (
+        "got worse" in report.describe(json.loads((tmp_path / "report.json").read_bytes()))
+    ) == (keep == "last")
 
 
 def test_minutes_end_the_run_and_cover_its_setup(twin, train, tmp_path, monkeypatch):
@@ -224,6 +226,7 @@ def test_long_pairs_are_counted_and_not_cut(twin, train, tmp_path, capsys):
         (["--dropout", "1"], "below 1"),
         (["--method", "full", "--rank", "4"], "rank has no effect"),
         (["--method", "freeze", "--frozen-layers", "3"], "2 + 2 layers"),
+        (["--mix-share", "0.5"], "no effect without mix"),
         (["--lora-modules", "head"], "cannot go on 'head'"),
         (["--prompt", "go: "], "takes no prompt"),
         (["--max-tokens", "4"], "Every train pair is longer"),
@@ -250,11 +253,28 @@ def test_a_sweep_ranks_resumes_and_feeds_a_run(twin, arguments, train, tmp_path,
     words = arguments(twin("t5"), tmp_path / "sweep", *grid, command="sweep")
     assert main(words) == 0
     said = capsys.readouterr().out
-    assert said.endswith("--learning-rate 0.01 --rank 2\n") and "diverged" in said
+    assert said.endswith("--method lora --learning-rate 0.01 --rank 2\n") and "diverged" in said
     assert json.loads((tmp_path / "sweep/trials/1.json").read_bytes())["pairs"] == 30
     (tmp_path / "sweep/trials/3.json").unlink()
     assert main(words) == 0
     assert capsys.readouterr().err.count("Training ") == 1
+    flags = ("--settings", tmp_path / "sweep", "--method", "full")
+    assert main(arguments(twin("t5"), tmp_path / "run", *flags)) == 2
+    assert "for the method lora, not full" in capsys.readouterr().err
     run = train(twin("t5"), tmp_path / "run", "--settings", tmp_path / "sweep", "--epochs", 1)
     # 6 attention blocks, query and value, two matrices of 32 by the rank.
     assert (run["learning_rate"], run["trainable_parameters"]) == (0.01, 6 * 2 * 2 * 32 * 2)
+
+
+def test_a_leak_is_said_with_the_outcome(twin, train, corpus, tmp_path, capsys):
+    train(twin("t5"), tmp_path, *FAST, "--mix", corpus / "dev", "--test", corpus / "test")
+    said = capsys.readouterr().out
+    assert "The dev set flatters the model: 6 of" in said and said.count("flatters") == 1
+
+
+def test_divergence_is_said_and_an_earlier_step_kept(twin, train, tmp_path, capsys, monkeypatch):
+    losses = iter([5.0, 4.0, float("nan")])
+    monkeypatch.setattr(loop, "_mean_loss", lambda *others: next(losses))
+    run = train(twin("t5"), tmp_path, *FAST, "--checks", 6)
+    assert (run["steps"], run["kept_step"]) == (2, 1)
+    assert "training diverged" in capsys.readouterr().err

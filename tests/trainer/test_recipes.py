@@ -72,6 +72,19 @@ def test_mistakes_show_before_anything_runs(tmp_path, old, new, message):
         load(tmp_path, RECIPE.replace(old, new))
 
 
+def test_a_split_with_only_dev_leaves_no_test_set_from_before(corpus, tmp_path):
+    text = RECIPE.rpartition("[[step]]")[0]
+    for more in ("", f"dev = '{corpus}/dev'"):
+        (tmp_path / "recipe.toml").write_text(text + more)
+        words = ["run", f"{tmp_path}/recipe.toml", "-o", f"{tmp_path}/out"]
+        assert main([*words, "--set", f"corpus={corpus}/train"]) == 0
+    train, test = (
+        set(read_corpus(f"{tmp_path}/out/data/{role}", "en", "de").pairs)
+        for role in ("train", "test")
+    )
+    assert (len(train), len(test), train & test) == (54, 6, set())
+
+
 def test_every_shipped_recipe_is_run_below():
     assert list(shipped()) == ["compare", "um-corpus"]
 

@@ -31,7 +31,7 @@ def finetune(options: Finetune, started: float | None = None) -> str:
     """Returns the outcome in words. `started` is the `time.monotonic` that --minutes runs from."""
     budget = Budget.of(options.minutes, time.monotonic() if started is None else started)
     if options.settings:
-        options = replace(options, **best_settings(options.settings))
+        options = replace(options, **best_settings(options.settings, options.method))
     folder = options.output
     with machine.session():
         task, is_first = prepare(options, options.general), machine.rank() == 0

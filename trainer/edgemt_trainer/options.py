@@ -71,6 +71,8 @@ class Training(Settings, Data):
     def __post_init__(self) -> None:
         if self.batch_size and self.batch_tokens:
             raise InputError("Both batch_size and batch_tokens are given. Choose one.")
+        if self.mix_share != Settings.mix_share and not self.mix:
+            raise InputError("mix_share has no effect without mix. Give a corpus to blend in.")
         for spec in fields(self):
             owner = _METHOD_OF.get(spec.name, self.method)
             if owner != self.method and getattr(self, spec.name) != spec.default:

@@ -72,6 +72,11 @@ def describe(report: Mapping[str, Any]) -> str:
         lines += ["", table(rows), ""]
     if any(found["scored"] < min(found["pairs"], _FEW_PAIRS) for found in sets.values()):
         lines.append("Samples this small give rough scores. edgemt-bench scores a whole set.")
+    lines += [
+        f"The {role} set flatters the model: {count:,} of its pairs share a sentence with training."
+        for role, count in report["seen_in_training"].items()
+        if count
+    ]
     lines += _setbacks(report)
     if "general" not in sets:
         lines.append("Forgetting was not measured. --general CORPUS scores general text too.")

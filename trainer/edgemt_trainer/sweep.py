@@ -13,7 +13,7 @@ from edgemt.errors import InputError
 from edgemt_export.checkpoints.locate import read_json
 from edgemt_trainer.corpora.sets import SPLIT
 from edgemt_trainer.folders import REPORT, WORK, claimed, write_json
-from edgemt_trainer.options import Sweep
+from edgemt_trainer.options import Method, Sweep
 from edgemt_trainer.schema import flag_of
 from edgemt_trainer.task import Task, prepare
 from edgemt_trainer.training import machine
@@ -51,19 +51,26 @@ def sweep(options: Sweep, started: float | None = None) -> str:
                 raise DivergedError("Every trial diverged. Use lower learning rates.")
             if not is_first:
                 return ""
-            write_json(folder / REPORT, {"best": ranked[0]["settings"], "trials": ranked})
+            best = ranked[0]["settings"]
+            write_json(folder / REPORT, {"method": options.method, "best": best, "trials": ranked})
             shutil.rmtree(folder / WORK, ignore_errors=True)
     rows = [["settings", "dev loss", "seconds"], *map(_row, ranked)]
     return (
         f"{table(rows)}\n\nThe untuned model's dev loss is {ranked[0]['dev_loss_before']:.4f}.\n"
-        f"Next, give edgemt-train finetune: {_flags(ranked[0]['settings'])}"
+        f"Next, give edgemt-train finetune: --method {options.method} {_flags(best)}"
     )
 
 
-def best_settings(folder: Path) -> dict[str, Any]:
-    if not (best := read_json(folder / REPORT).get("best")):
+def best_settings(folder: Path, method: Method) -> dict[str, Any]:
+    report = read_json(folder / REPORT)
+    if "best" not in report:
         raise InputError(f"{folder} holds no finished sweep. Run edgemt-train sweep -o {folder}.")
-    return dict(best)
+    if report["method"] != method:
+        raise InputError(
+            f"{folder} holds settings for the method {report['method']}, not {method}. "
+            f"Give --method {report['method']}, or another sweep."
+        )
+    return dict(report["best"])
 
 
 def _try(task: Task, options: Sweep, number: int, seconds: float) -> dict[str, Any]:

@@ -32,21 +32,26 @@ class Sets:
             write_corpus(self.corpora[role].pairs, folder / role, options.source, options.target)
 
 
-def read_sets(options: Data, mix: Sequence[str] = (), general: str | None = None) -> Sets:
+def read_sets(
+    options: Data, mix: Sequence[str] = (), general: str | None = None, needs_test: bool = False
+) -> Sets:
     held_out = {"dev": options.dev, "test": options.test, "general": general}
     named = {"train": options.train, "mix": mix}
     named |= {role: [name] for role, name in held_out.items() if name}
     corpora = {role: _read(names, options) for role, names in named.items() if names}
-    made = [] if options.dev else ["train", "dev", *["test"] * (not options.test)]
+    missing = [role for role in ("dev", "test") if role not in corpora]
+    made = ["train", *missing] if missing and (needs_test or not options.dev) else []
     if made:
         whole = corpora["train"]
-        parts = split(whole.pairs, len(made) - 1, options.seed)
+        parts = split(whole.pairs, len(missing), options.seed)
         if not all(parts):
-            raise InputError(f"{whole.origin} has too few distinct pairs to split. Give --dev.")
+            raise InputError(
+                f"{whole.origin} has too few distinct pairs to split. Give a {missing[0]} set."
+            )
         for role, pairs in zip(made, parts, strict=True):
             corpora[role] = Corpus(str(options.output / SPLIT / role), pairs)
         sizes = ", ".join(f"{len(corpora[role].pairs):,} {role}" for role in made)
-        note(f"No dev set was given, so {whole.origin} is split: {sizes}.")
+        note(f"No {missing[0]} set was given, so {whole.origin} is split: {sizes}.")
 
     trained = sentences_of(
         pair for role in corpora if role not in held_out for pair in corpora[role].pairs

@@ -12,6 +12,7 @@ from edgemt.errors import InputError
 from edgemt_bench.machine import describe_machine
 from edgemt_bench.mistakes import Mistake, classify
 from edgemt_bench.quality import score
+from edgemt_bench.testset import spread
 from edgemt_export.checkpoints.locate import read_json
 from edgemt_trainer.corpora.read import Corpus, read_corpus
 from edgemt_trainer.folders import REPORT, write_json
@@ -82,16 +83,16 @@ def _quality(translator: Translator, corpus: Corpus, options: Score) -> dict[str
 
 
 def _median_latency_ms(corpus: Corpus, options: Score) -> float:
-    stride = max(1, len(corpus.pairs) // options.latency_sentences)
+    sample = spread(corpus.pairs, options.latency_sentences)
     seconds = []
     with Translator(options.bundle, threads=1) as translator:
-        for text, _ in corpus.pairs[::stride][: options.latency_sentences]:
+        for text, _ in [sample[0], *sample]:  # The first call loads the model.
             began = time.perf_counter()
             translator.translate(
                 text, options.source, options.target, beam=options.beam, raw=options.raw
             )
             seconds.append(time.perf_counter() - began)
-    return 1000 * statistics.median(seconds)
+    return 1000 * statistics.median(seconds[1:])
 
 
 def _markdown(columns: Sequence[Sequence[str]]) -> str:

@@ -9,7 +9,7 @@ from edgemt_trainer.recipes.kinds import Export
 
 def split(options: Data) -> str:
     """Writes train, dev and test as parallel files, splitting off those that are not given."""
-    sets = read_sets(options)
+    sets = read_sets(options, needs_test=True)
     sets.save(list(sets.corpora), options.output, options)
     return ", ".join(f"{len(corpus.pairs):,} {role}" for role, corpus in sets.corpora.items())
 

@@ -117,8 +117,10 @@ class Pilot(TrainerCallback):
             progress.checks_without_gain = 0
         self.log("dev/loss", loss, progress.steps)
         self._note(f", dev loss {loss:.4f}")
-        is_stuck = progress.checks_without_gain == self.options.patience
-        if stops := (is_stuck or not math.isfinite(loss)) and progress.done < 1:
+        if not math.isfinite(loss):
+            note("Warning: training diverged, and stops here. Try a lower --learning-rate.")
+            return True
+        if stops := progress.checks_without_gain == self.options.patience and progress.done < 1:
             note("Stopping early, since the dev loss no longer falls.")
         return stops
 
