@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edgemt import console
-from edgemt.documents import FileJob, open_output
+from edgemt.documents import FileJob, open_output, refuse_overwriting
 from edgemt.engines import ENGINES, open_engine
 from edgemt.errors import BundleError, InputError
 from edgemt.routes import describe
@@ -61,6 +61,7 @@ def _translate(options: argparse.Namespace) -> None:
         glossary=options.glossary,
         memory=options.memory,
     )
+    refuse_overwriting(options.output, options.glossary, options.memory)
     job = FileJob(
         translator,
         options.source,

@@ -40,6 +40,8 @@ class FileJob:
     def run(self, path: Path | None, output: Path | None) -> None:
         """None stands for standard input or output."""
         if path is None:
+            if sys.stdin is None:
+                raise InputError("Standard input is closed. Give text, or -i FILE.")
             with open_output(output) as sink:
                 # Unbuffered: Python cannot exit while a thread waits inside its stdin object.
                 self._lines(lambda size: os.read(sys.stdin.fileno(), size), "stdin", None, sink)
@@ -49,8 +51,7 @@ class FileJob:
                 f"{path}: edgemt does not know the structure of {path.suffix} files. "
                 f"It translates plain text and {', '.join(FORMATS)}."
             )
-        if output and output.exists() and output.samefile(path):
-            raise InputError(f"{output} is the input too, and would be lost. Name another output.")
+        refuse_overwriting(output, path)
         with path.open("rb", buffering=0) as file, open_output(output) as sink:
             if format_ := FORMATS.get(path.suffix.lower()):
                 sink.write(self._document(_head(file.read, format_.max_bytes + 1), str(path)))
@@ -143,3 +144,8 @@ def open_output(path: Path | None) -> Iterator[BinaryIO]:
     else:
         with replacing(path) as draft, draft.open("wb") as sink:
             yield sink
+
+
+def refuse_overwriting(output: Path | None, *inputs: Path | None) -> None:
+    if output and output.is_file() and any(path and output.samefile(path) for path in inputs):
+        raise InputError(f"{output} is an input too, and would be lost. Name another output.")

@@ -35,20 +35,20 @@ def line_batches(read: Callable[[int], bytes], name: object, live: bool) -> Iter
 
 def _arrivals(read: Callable[[int], bytes]) -> Iterator[bytes]:
     """A thread reads ahead: that is the one way to see what is waiting on every platform."""
-    waiting: queue.Queue[bytes | OSError] = queue.Queue(64)
+    waiting: queue.Queue[bytes | Exception] = queue.Queue(64)
 
     def pump() -> None:
         try:
             while block := read(_READ_BYTES):
                 waiting.put(block)
             waiting.put(b"")
-        except OSError as error:
+        except Exception as error:  # noqa: BLE001  (raised again, in the thread that waits)
             waiting.put(error)
 
     threading.Thread(target=pump, daemon=True).start()
     arrived = b""
     while block := waiting.get():
-        if isinstance(block, OSError):
+        if isinstance(block, Exception):
             raise block
         arrived += block
         if waiting.empty() or len(arrived) >= _BATCH_BYTES:

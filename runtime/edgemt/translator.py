@@ -125,7 +125,18 @@ class Translator:
         beam: int = 1,
     ) -> list[Outcome]:
         """For file formats: text with inline tags, which come back around the right words."""
-        return self._journey(source, target, beam).translate(segments)
+        # A string without tags may still hold markup of its own, as in a PO or JSON file.
+        bare = [all(isinstance(part, str) for part in segment) for segment in segments]
+        outcomes = self._journey(source, target, beam).translate(
+            [
+                parse_inline(render(segment)) if is_bare else segment
+                for segment, is_bare in zip(segments, bare, strict=True)
+            ]
+        )
+        return [
+            replace(outcome, segment=(render(outcome.segment),)) if is_bare else outcome
+            for outcome, is_bare in zip(outcomes, bare, strict=True)
+        ]
 
     def translate_file(
         self,

@@ -5,7 +5,6 @@ from collections.abc import Callable
 import regex
 
 _WORD = regex.compile(r"\p{L}[\p{L}\p{M}]*+(?![\d_])")
-_CAPITALS = regex.compile(r"\b\p{Lu}{4,}\b")
 # Shorter words in capitals are mostly abbreviations.
 _MIN_SHOUTED = 4
 
@@ -52,11 +51,15 @@ def calm(text: str, is_common: Callable[[str], bool], *, shouted: bool, titled: 
 
 
 def keep_capitals(output: str, source: str) -> str:
-    """A word in capitals that the model copied was a name after all, and gets them back."""
-    shouted = {word.lower(): word for word in _CAPITALS.findall(source)}
-    if not shouted:
-        return output
-    others = set(_WORD.findall(source))
-    return _WORD.sub(
-        lambda word: word[0] if word[0] in others else shouted.get(word[0].lower(), word[0]), output
-    )
+    """A lowered word that the model copied was a name after all, and gets its capitals back."""
+    words = _WORD.findall(source)
+    raised = {word.lower(): word for word in words[1:] if word.istitle()}
+    raised |= {
+        case(word): word for word in words if word.isupper() for case in (str.lower, str.title)
+    }
+    raised = {
+        word: original
+        for word, original in raised.items()
+        if len(word) >= _MIN_SHOUTED and word not in words
+    }
+    return _WORD.sub(lambda word: raised.get(word[0], word[0]), output) if raised else output

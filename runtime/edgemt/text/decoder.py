@@ -16,10 +16,13 @@ from edgemt.text.masking import Masked, Restored, Style
 from edgemt.text.pieces import Links, Piece, link
 from edgemt.text.review import Fault, review
 from edgemt.text.sentences import Cut, Sentence, clauses
+from edgemt.text.separators import respell
 from edgemt.text.unknowns import Speller
 
 # Models were trained on sentences. Past about this length they start to leave things out.
 MAX_CHUNK_TOKENS = 110
+# Parliamentary records taught models to open with a dash or a language label.
+_STRAY_OPENING = regex.compile(r"^(?:-\s*)?(?:\((?:EN|DE|FR|RO)\)\s*)?")
 _BREAKS = regex.compile(r"[^\S \u00a0\u202f\u3000]")
 
 
@@ -44,7 +47,7 @@ class Decoder:
     def __init__(self, model: Loaded, direction: Direction) -> None:
         self._tokenizer = tokenizer = model.tokenizer
         self._alphabet, self._engine = model.alphabet, model.engine
-        self._marks = direction.marks
+        self._marks, self._pair = direction.marks, (direction.source, direction.target)
         self._speller = Speller(tokenizer, direction.target)
         self._is_english = languages.primary(direction.source) == "en"
         conventions = tokenizer.conventions
@@ -84,8 +87,11 @@ class Decoder:
         bounds = sentence.start, sentence.start + len(sentence.text)
         spelt, is_whole = self._speller.spell(hypothesis.ids)
         written = b"".join(spelt).decode(errors="replace")
-        # Models may open with a stray dash. A line end from them would break "line for line".
-        output = written.lstrip(" " if chunk.masked.text[0] in "-–—" else " -")
+        output = written.lstrip()
+        if chunk.masked.text[0].isalnum():
+            output = _STRAY_OPENING.sub("", output)
+        output = respell(output, chunk.masked.text, self._pair)
+        # A line end from the model would break "line for line".
         indent, output = len(written) - len(output), _BREAKS.sub(" ", output).rstrip()
         faults = review(chunk.masked.text, output)
         if hypothesis.ended_by == "limit":

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Mapping
 
 import regex
 
+from edgemt.segments import Segment
+from edgemt.text.flat import Flat
 from edgemt.text.spans import BRACES
 
 _CHOICE = regex.compile(
@@ -14,16 +16,32 @@ _CHOICE = regex.compile(
 _COUNT = "{#}"
 
 
-def branches(text: str) -> list[str]:
-    return [branch for _, _, branch in _find(text)] if "{" in text else []
+def branches(segment: Segment) -> list[str]:
+    if not any("{" in part for part in segment if isinstance(part, str)):
+        return []
+    texts = (part for part in _joined(Flat.of(segment)) if isinstance(part, str))
+    return [branch for text in texts for _, _, branch in _find(text)]
 
 
-def with_branches(text: str, translations: Mapping[str, str]) -> str:
-    parts, done = [], 0
-    for start, end, branch in _find(text):
-        parts += [text[done:start], translations[branch].replace(_COUNT, "#")]
-        done = end
-    return "".join([*parts, text[done:]])
+def with_branches(segment: Segment, translations: Mapping[str, str]) -> Segment:
+    def rewritten(text: str) -> str:
+        parts, done = [], 0
+        for start, end, branch in _find(text):
+            parts += [text[done:start], translations[branch].replace(_COUNT, "#")]
+            done = end
+        return "".join([*parts, text[done:]])
+
+    flat = Flat.of(segment)
+    return tuple(
+        piece
+        for part in _joined(flat)
+        for piece in (flat.parts(rewritten(part)) if isinstance(part, str) else [part])
+    )
+
+
+def _joined(flat: Flat) -> Segment:
+    """A branch may hold objects, as Angular's do. Other tags end a message."""
+    return flat.segment if flat.marks else (flat.text,)
 
 
 def _find(text: str) -> Iterator[tuple[int, int, str]]:

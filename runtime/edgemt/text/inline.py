@@ -8,23 +8,25 @@ from edgemt.text.spans import BRACES, CODE
 MAX_DEPTH = 32
 _MAX_LABEL_CHARACTERS = 50
 
-_MAY_HOLD_MARKUP = regex.compile(r"[<*\[~]")
+_MAY_HOLD_MARKUP = regex.compile(r"[<*\[~_]")
 _MARKUP = regex.compile(
     rf"""
       {CODE} | {BRACES}
     | (?P<object> <(?P<verbatim>code|kbd|samp|tt|var|pre|script|style)\b[^<>]{{0,500}}>
                   .{{0,2000}}?</(?P=verbatim)> )
-    | (?P<open> <(?P<name>[A-Za-z][\w:.-]{{0,50}})(?:\s[^<>]{{0,2000}})?(?<!/)>
-              | (?<![\w*~])(?P<name>\*{{1,3}}|~~)(?=[^\s*~/.]) | (?<!\w)!?(?P<name>\[) )
-    | (?P<close> </(?P<name>[A-Za-z][\w:.-]{{0,50}})\s*>
-               | (?<=[^\s*~])(?P<name>\*{{1,3}}|~~)(?![\w*~])
+    | (?P<open> <(?P<name>[A-Za-z][\w:.-]{{0,50}}|\d\d?)(?:\s[^<>]{{0,2000}})?(?<!/)>
+              | (?<![\w*~])(?P<name>\*{{1,3}}|~~)(?=[^\s*~/.]) | (?<!\w)!?(?P<name>\[)
+              | (?<![^\s(])(?P<name>_)(?=\p{{L}}[^_]{{1,200}}_(?!\w)) )
+    | (?P<close> </(?P<name>[A-Za-z][\w:.-]{{0,50}}|\d\d?)\s*>
+               | (?<=[^\s*~])(?P<name>\*{{1,3}}|~~)(?![\w*~]) | (?<=[^\s_])(?P<name>_)(?!\w)
                | (?P<name>\])\((?:[^()\s]|\([^()\s]{{0,200}}\)){{0,2000}}(?:\ "[^"]{{0,200}}")?\) )
     """,
     regex.VERBOSE,
 )
-# The key of a menu item: &File, E&xit, _Open.
+# The key of a menu item: &File, E&xit, _Open, Cop_y.
 _ACCELERATOR = regex.compile(
-    r"(?<![^\s\p{L}])&(?=\p{L}\p{Ll}*\b(?!;))(?<!\p{L}&(?=\p{Lu}))|(?<!\S)_(?=\p{Lu}\p{Ll}+\b)"
+    r"(?<![^\s\p{L}])&(?=\p{L}\p{Ll}*\b(?!;))(?<!\p{L}&(?=\p{Lu}))"
+    r"|(?<!\S)_(?=\p{Lu}\p{Ll}+\b)|(?<=^\p{Lu}\p{Ll}*)_(?=\p{Ll}+\b(?!\.\w))"
 )
 
 

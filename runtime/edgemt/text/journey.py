@@ -30,10 +30,7 @@ class Journey:
 
     def _translate_choices(self, segments: Sequence[Segment]) -> list[Outcome]:
         """The branches of ICU plurals and selects go first. Their blocks are then spans."""
-        found = [
-            [text for part in segment if isinstance(part, str) for text in branches(part)]
-            for segment in segments
-        ]
+        found = [branches(segment) for segment in segments]
         texts = list(dict.fromkeys(text for own in found for text in own))
         if not texts:
             return self._through_legs(segments)
@@ -41,15 +38,7 @@ class Journey:
             zip(texts, self.translate([parse_inline(text) for text in texts]), strict=True)
         )
         spelt = {text: render(outcome.segment) for text, outcome in inner.items()}
-        outer = self._through_legs(
-            [
-                tuple(
-                    with_branches(part, spelt) if isinstance(part, str) else part
-                    for part in segment
-                )
-                for segment in segments
-            ]
-        )
+        outer = self._through_legs([with_branches(segment, spelt) for segment in segments])
         return [
             _joined(outcome.segment, [outcome, *(inner[text] for text in own)])
             for outcome, own in zip(outer, found, strict=True)

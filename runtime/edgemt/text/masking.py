@@ -72,13 +72,15 @@ class Masked:
         self._adds_stop = style.plain and text[-1:].isalnum()
         self.text = text + "." * self._adds_stop
         self._source = source
+        self._is_lowered = titled or any(map(str.isupper, source.split()))
 
     def restore(self, output: str) -> Restored:
         if self._adds_stop:
             output = output.removesuffix(".").removesuffix("。")
             if self._source[0].isupper() and LETTER.match(output):
                 output = output[0].upper() + output[1:]
-        output = keep_capitals(output, self._source)
+        if self._is_lowered:
+            output = keep_capitals(output, self._source)
         recase = str.upper if self.is_shouted else str
         text, end = "", 0
         anchors, placed = [(0, 0)], []

@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Iterable
 
-from edgemt.segments import Segment
+from edgemt.segments import Segment, Tag
 from edgemt.text.inline import render
 
 
@@ -20,13 +20,23 @@ class Memory:
         return found
 
     def segment(self, segment: Segment) -> Segment | None:
-        """A match for a whole segment without tags, with the whitespace around it."""
-        if not self._targets or not all(isinstance(part, str) for part in segment):
+        """A match for a whole segment, with the whitespace around it."""
+        if not self._targets:
             return None
         text = render(segment)
         body = text.strip().lstrip("\ufeff")
         found = self.get(body) if body else None
-        return (text.replace(body, found, 1),) if found else None
+        if not found:
+            return None
+        # A format needs its own tags back, so the match must spell each of them, in order.
+        parts: list[str | Tag] = []
+        rest = text.replace(body, found, 1)
+        for tag in (part for part in segment if isinstance(part, Tag)):
+            before, markup, rest = rest.partition(tag.markup) if tag.markup else ("", "", "")
+            if not markup:
+                return None
+            parts += [before, tag]
+        return (*parts, rest)
 
 
 def _key(text: str) -> str:

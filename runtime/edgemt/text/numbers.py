@@ -1,12 +1,13 @@
 """Compares the numbers of a text and its translation by value, whatever their spelling."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 
 import regex
 
 from edgemt import languages
+from edgemt.text.separators import respell
 from edgemt.text.spans import Kind, Span
 
 _SCALES = {
@@ -23,6 +24,15 @@ _POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "萬": 4, "亿": 8, "億": 8}
 _NUMBER = regex.compile(
     r"(?P<digits>(?:\d{1,3}(?:[ \u00a0\u202f'’]\d{3}){1,5}(?!\d)|\d{1,30})(?:[.,，]\d{1,30}){0,6})"
     rf"(?:[多余]?[\s-]?(?:de )?(?i:{'|'.join(f'({words})' for words in _SCALES)}))?"
+)
+_CURRENCIES = {
+    "$": r"\$|d[oó]l+[aá]r|USD|долл?ар|[美加澳港新][元金币]|ドル|달러|डॉलर|دولار",
+    "€": r"€|eur|евро|євро|欧元|ユーロ|유로|यूरो|يورو",
+    "£": r"£|pound|pfund|livre|libra|lir[ae]|sterlin|pond|funt|GBP|фунт|镑|ポンド|파운드"
+    r"|पाउंड|पौंड|جنيه",
+}
+_AMOUNT = regex.compile(
+    r"(?P<sign>[$€£]) ?\d(?:[\d.,]*\d)?(?:[kKmM]|bn)?\b|\d(?:[\d.,]{0,30}\d)? ?(?P<sign>[$€£])"
 )
 # Other languages name these: 7月 is July, and 20世纪60年代 the 1960s.
 _NAMED = regex.compile(r"\s?(?:月|월|世纪|世紀|年代)")
@@ -84,7 +94,11 @@ def lost_numbers(source: str, output: str, pair: tuple[str, str]) -> list[Span]:
         # With a strange number of its size in the output, it was changed rather than spelt.
         return value == 0 or (can_be_spelt and all(stray > 10 * value for stray in strays))
 
-    return [number.span for number in wanted if not is_kept(number)]
+    lost = [number.span for number in wanted if not is_kept(number)]
+    for amount in _AMOUNT.finditer(source):
+        if not regex.search(_CURRENCIES[amount["sign"]], output, regex.IGNORECASE):
+            lost.append(Span(amount.start(), amount.end(), amount[0], Kind.HIDDEN))
+    return [replace(span, output=respell(span.output, span.output, pair)) for span in lost]
 
 
 def _numbers(text: str, language: str, target: str) -> list[_Number]:

@@ -11,6 +11,7 @@ from edgemt.models import Leg
 from edgemt.segments import Segment
 from edgemt.text.attempts import Attempts, Draft
 from edgemt.text.decoder import Decoder
+from edgemt.text.flat import Flat
 from edgemt.text.glossary import Glossary
 from edgemt.text.memory import Memory
 from edgemt.text.pieces import Piece, fill_gaps
@@ -18,7 +19,7 @@ from edgemt.text.plans import Plan
 from edgemt.text.scripts import LETTER
 from edgemt.text.sentences import Sentence, split
 from edgemt.text.spans import Span, combine, find_spans
-from edgemt.text.tags import Flat, place_tags
+from edgemt.text.tags import place_tags
 
 _QUOTED_CHARACTERS = 40
 
@@ -105,5 +106,6 @@ class Pipeline:
     def _is_unreadable(self, sentence: Sentence) -> bool:
         if not sentence.spans or sentence.text.isascii():
             return False
-        foreign = "".join(span.output for span in self._alphabet.foreign_spans(sentence.text))
-        return 2 * len(LETTER.findall(foreign)) > len(LETTER.findall(sentence.text))
+        words = (span.output for span in self._alphabet.foreign_spans(sentence.text))
+        foreign = "".join(word for word in words if not word.isascii())
+        return len(LETTER.findall(foreign)) > 0.8 * len(LETTER.findall(sentence.text))

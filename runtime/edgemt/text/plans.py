@@ -8,6 +8,7 @@ import regex
 from edgemt.engines.base import Search
 from edgemt.text.masking import Style
 from edgemt.text.review import Fault
+from edgemt.text.scripts import UNSPACED
 from edgemt.text.sentences import Cut, Sentence, clauses, trimmed
 from edgemt.text.spans import Kind, Span, combine
 
@@ -16,6 +17,7 @@ _MIN_CLAUSE_CHARACTERS = 25
 # A model that was taught tasks by prefix would obey such a label, or drop it.
 _LABEL = regex.compile(r"(?:\p{Ll}|(?i:translate|summarize))[\w ]{0,40}(?<! )(?=:\s+\S)")
 _QUOTED = regex.compile(r"[\"“]([^\"“”]+)[\"”]")
+_WORD = regex.compile(rf"\p{{L}}{{3}}|[{UNSPACED}]|\b(?!am|pm)\p{{L}}\p{{Ll}}\b")
 _WORDS = regex.compile(r"\w.*(?<=[\w.,!?。，])", regex.DOTALL)
 
 
@@ -95,7 +97,8 @@ def _around(whole: Sentence) -> list[Sentence]:
     parts, start = [], 0
     for span in (*whole.spans, None):
         if words := _WORDS.search(whole.text, start, span.start if span else len(whole.text)):
-            parts.append(whole.part(*words.span()))
+            # A scrap such as "pm," would set the model inventing.
+            parts += [whole.part(*words.span())] * bool(_WORD.search(words[0]))
         if span:
             parts.append(whole.part(span.start, span.end))
             start = span.end

@@ -13,7 +13,7 @@ from edgemt.text.scripts import LETTER
 from edgemt.text.spans import Kind, Span
 
 # Line ends, tabs and the gaps between columns are never crossed.
-_CELL_BREAK = regex.compile(r"[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]+| {3,}|<br\s?/?>")
+_CELL_BREAK = regex.compile(r"[\n\r\t\v\f\x1c-\x1e\x85\u2028\u2029]+| {3,}| \| |<br\s?/?>")
 _LIST_MARKS = regex.compile(
     r"[\s\ufeff]*(?:(?:#{1,6}|>+|[-*+•–—]|\(?\d{1,3}\)|\[[ xX]\])\s+|[\d.()]{1,12}(?=\ufffc)){0,8}"
 )

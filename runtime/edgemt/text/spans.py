@@ -66,15 +66,16 @@ _ORNAMENTS = {
     "smiley": r"(?<!\S)[:;]-?[()DP](?!\S)",
     "escaped line end or tab": r"\\[nrt]",
     "terminal colour": r"\x1b\[[\d;]{0,20}m",
+    "control or direction mark": r"[\p{Cc}\u202a-\u202e\u2066-\u2069]",
 }
 _MARKED = {
     "code": CODE,
     "braces and ICU": rf"[$%#]?{BRACES}",
     "template": r"<%.{0,200}?%>|\[\[[^\]\s]{1,50}\]\]",
-    "named printf": rf"%(?:\d{{1,2}}\$|\([{_W}.]{{1,50}}\)){_PRINTF}|(?<!\d)%(?:\d\b|%)",
+    "named printf": rf"%(?:\d{{1,2}}\$|\([{_W}.]{{1,50}}\)){_PRINTF}|(?<!\d)%\d\b|%%",
     "variable": rf"%[A-Z_]{{2,50}}%|\$[A-Za-z_][{_W}]*\$?|\$\([^()\s]{{1,50}}\)",
     "escape": r"\\(?:u[0-9a-fA-F]{4}|[\"\\])",
-    "tag": r"<(?:[/!]?[A-Za-z]|!--)[^<>\n]{0,500}(?<!\s)>",
+    "tag": r"<(?:[/!]?[A-Za-z]|!--)[^<>\n]{0,500}(?<!\s)>|</?\d{1,2}/?>",
     "special token": r"<\|\w{1,30}\|>|>>\w{2,12}<<|<2\w{2,12}>|\[(?:CLS|SEP|PAD|UNK|MASK)\]",
     "entity": rf"&#?[{_W}]{{2,10}};",
 }
@@ -90,7 +91,7 @@ _NAMES = {
     "Windows path": rf"(?:[A-Z]:|\\)\\[{_W}\\.$-]*(?<!\.)",
     "path": rf"(?<![/<])(?:~|\.\.?)?/[{_W}.][{_W}./*-]+(?<!\.)",
     "option": rf"(?<!-)(?:--[a-zA-Z][{_W}-]*(?:=[{_W}./-]+(?<!\.))?|-[a-zA-Z](?![{_W}]))",
-    "handle": rf"[@#][A-Za-z][{_W}]+",
+    "handle": rf"[@#][A-Za-z][{_W}]+(?:-[{_W}]+)*",
     "dot file": r"(?<![^\s(\"'])\.[A-Za-z]{2,}",
     "UUID or hex": r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4,12}){4}|0x[0-9a-fA-F]+",
     "version or address": r"(?<![.,])v?\d++(?:\.\d++){2,}+"

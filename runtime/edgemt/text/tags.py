@@ -1,72 +1,21 @@
-"""Takes the tags out of a segment, and puts them around the words that they belong to."""
+"""Puts tags back, around the words that they belong to."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate, count, takewhile
+from collections.abc import Mapping, Sequence
+from itertools import accumulate, takewhile
 
 import numpy as np
 import regex
 from numpy.typing import NDArray
 
 from edgemt.segments import Segment, Tag
+from edgemt.text.flat import Flat, Mark
 from edgemt.text.pieces import Piece, even_links
 from edgemt.text.scripts import TOKEN
 
-_PRIVATE = regex.compile("([\U000f0000-\U0010fffd])")
 _PARTICLE = regex.compile(r"\p{Ll}{1,3}|Sie")
 # Tipping the scale a little outward keeps a doubtful neighbour out of a tag.
 _BIAS = 0.02
-
-
-@dataclass(slots=True)
-class Mark:
-    """A point, or a pair with what it holds, at its offsets in the text."""
-
-    tag: Tag
-    start: int
-    end: int
-    close: Tag | None = None
-    inside: list["Mark"] = field(default_factory=list)
-
-
-@dataclass(frozen=True, slots=True)
-class Flat:
-    """Objects stay in the text, each as a private-use character that no model can read."""
-
-    segment: Segment
-    text: str
-    marks: Sequence[Mark]
-    objects: Mapping[str, Tag]
-
-    @classmethod
-    def of(cls, segment: Segment) -> "Flat":
-        taken = {
-            mark for part in segment if isinstance(part, str) for mark in _PRIVATE.findall(part)
-        }
-        free = (mark for mark in map(chr, count(0xF0000)) if mark not in taken)
-        texts, objects, length = [], {}, 0
-        unclosed = [Mark(Tag("open", ""), 0, 0)]
-        for part in segment:
-            if isinstance(part, Tag) and part.kind == "object":
-                objects[character := next(free)] = part
-                part = character
-            if isinstance(part, str):
-                texts.append(part)
-                length += len(part)
-            elif part.kind == "close":
-                mark = unclosed.pop()
-                mark.end, mark.close = length, part
-            else:
-                unclosed[-1].inside.append(mark := Mark(part, length, length))
-                unclosed += [mark] * (part.kind == "open")
-        return cls(segment, "".join(texts), unclosed[0].inside, objects)
-
-    def parts(self, text: str) -> Iterator[str | Tag]:
-        return (self.objects.get(part, part) for part in _PRIVATE.split(text) if part)
-
-    def readable(self, text: str) -> str:
-        return "".join(part if isinstance(part, str) else "…" for part in self.parts(text))
 
 
 def place_tags(flat: Flat, pieces: Sequence[Piece]) -> Segment:

@@ -47,6 +47,16 @@ def test_a_changed_number_is_hidden_on_the_second_try():
     assert (result.text, result.warnings) == ("Ju cvsou jo 1948.", [])
 
 
+def test_a_copied_number_gets_the_targets_separators():
+    output = scripted(scramble)[0].translate("Pay 1,234,567.50 for 1,500 of type 2.5 now").text
+    assert output == "Qbz 1.234.567,50 gps 1.500 pg uzqf 2.5 opx"
+
+
+def test_a_doubled_percent_sign_stays_doubled():
+    translator, _ = scripted(lambda text: scramble(text).replace("%%", "%"))
+    assert translator.translate("It is 100%% full").text == "Ju jt 100%% gvmm"
+
+
 FIRST, SECOND = "The old lift in the east wing is broken,", "so all guests must take the stairs."
 
 

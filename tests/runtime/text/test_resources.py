@@ -2,6 +2,8 @@ import pytest
 
 from edgemt import InputError, Translator
 from edgemt.text.glossary import Glossary
+from edgemt.text.inline import parse_inline
+from edgemt.text.memory import Memory
 
 
 def terms(glossary, text):
@@ -35,6 +37,13 @@ def test_the_memory_serves_whole_texts_and_single_sentences(t5_small, tmp_path):
     results = translator.translate_batch([" One.  Two.", "Good morning. Thank you."], "en", "de")
     assert (results[0].text, results[0].confidence) == (" Eins und zwei.", 1)
     assert results[1].text.startswith("Moin! ") and "Dank" in results[1].text
+
+
+def test_a_memory_match_keeps_the_segments_own_tags():
+    segment = parse_inline("Click <b>Save</b>")
+    found = Memory([("Click <b>Save</b>", "Auf <b>Sichern</b> klicken")]).segment(segment)
+    assert found == ("Auf ", segment[1], "Sichern", segment[3], " klicken")
+    assert Memory([("Click <b>Save</b>", "Sichern")]).segment(segment) is None
 
 
 def test_a_missing_glossary_is_an_error_at_once(twin_bundle, tmp_path):

@@ -36,7 +36,7 @@ def test_review(source, output, expected):
     [
         ("en de", "It costs 1,000.50.", "Es kostet 1.000,50.", []),
         ("en fr", "It costs 12,000.", "Cela coûte 12 000.", []),
-        ("en de", "It costs 10,000.", "Es kostet 1.000.", ["10,000"]),
+        ("en de", "It costs 10,000.", "Es kostet 1.000.", ["10.000"]),
         ("en de", "It is 2.5 km.", "Es sind 25 km.", ["2.5"]),
         ("en de", "It took 36 days.", "Es dauerte Tage.", ["36"]),
         ("en de", "It took 3 days.", "Es dauerte drei Tage.", []),
@@ -45,6 +45,8 @@ def test_review(source, output, expected):
         ("en de", "On 2024-03-15.", "Am 15.03.2024.", []),
         ("en de", "1.5 billion", "1,5 Milliarden", []),
         ("en de", "1.5 billion", "1,5 Billionen", ["1.5"]),
+        ("en fr", "€5 or £4", "5 € ou 4 €", ["£4"]),
+        ("en de", "for $3M now", "für 3 Millionen Dollar", []),
         ("en hi", "In 1947.", "१९४७ में।", []),
         ("zh en", "有26.8万人", "268,000 people", []),
         ("zh en", "有26.8万人", "26.8 people", ["268000"]),

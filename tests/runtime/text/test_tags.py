@@ -41,6 +41,38 @@ def test_a_tag_may_run_across_sentences():
     assert output == "Dmptf ju <b>opx. Pqfo</b> uif epps."
 
 
+@pytest.mark.parametrize(
+    "kept",
+    [
+        "5<sup><a href='#n'>2</a></sup>",
+        "1,000<sup>3</sup>",
+        "H<sub>2</sub>O",
+        "2<sup>nd</sup>",
+        "<i>12</i><i>50</i>",
+    ],
+)
+def test_an_index_never_fuses_with_its_base(kept):
+    assert scripted(scramble)[0].translate(f"It has {kept} now.").text == f"Ju ibt {kept} opx."
+
+
+def test_a_footnote_mark_stays_at_its_word():
+    output = scripted(scramble)[0].translate("The car<sup>1</sup> is red.<sup>2</sup>").text
+    assert output == "Uif dbs<sup>1</sup> jt sfe.<sup>2</sup>"
+
+
+def test_markup_inside_a_formats_string_is_found():
+    translator, _ = scripted(lambda _: FRENCH, lexicon=LEXICON)
+    (outcome,) = translator.translate_segments([("the <0>red</0> _car_ is open.",)])
+    assert outcome.segment == ("die _voiture_ <0>rouge</0> est ouverte.",)
+
+
+def test_an_icu_branch_may_hold_an_object():
+    tag = Tag("object", "<x/>")
+    segment = ("{N, plural, =0 {just now} other {", tag, " days ago}}")
+    (outcome,) = scripted(scramble)[0].translate_segments([segment])
+    assert outcome.segment == ("{N, plural, =0 {kvtu opx} other {", tag, " ebzt bhp}}")
+
+
 def test_code_elements_are_not_translated():
     output = scripted(scramble)[0].translate("Run <code>the door</code> now").text
     assert output == "Svo <code>the door</code> opx"
