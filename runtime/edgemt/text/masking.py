@@ -104,6 +104,10 @@ class Masked:
         seen = [span for _, span in placed]
         ordered = [span.start for span in seen if span.kind == Kind.ORDERED]
         is_complete = len(seen) == len(set(seen)) == len(self._spans) and ordered == sorted(ordered)
+        # An ornament never opens a sentence, so the words before it are gone.
+        is_complete &= not any(
+            start == 0 and span.kind == Kind.ORNAMENT for start, span in placed if span.start
+        )
         return Restored(text, anchors, placed, is_complete)
 
     def _touches(self, offset: int) -> bool:

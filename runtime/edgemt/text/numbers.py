@@ -96,7 +96,8 @@ def lost_numbers(source: str, output: str, pair: tuple[str, str]) -> list[Span]:
 
     lost = [number.span for number in wanted if not is_kept(number)]
     for amount in _AMOUNT.finditer(source):
-        if not regex.search(_CURRENCIES[amount["sign"]], output, regex.IGNORECASE):
+        is_changed = any(amount.start() <= span.start < amount.end() for span in lost)
+        if is_changed or not regex.search(_CURRENCIES[amount["sign"]], output, regex.IGNORECASE):
             lost.append(Span(amount.start(), amount.end(), amount[0], Kind.HIDDEN))
     return [replace(span, output=respell(span.output, span.output, pair)) for span in lost]
 

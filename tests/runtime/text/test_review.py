@@ -47,6 +47,7 @@ def test_review(source, output, expected):
         ("en de", "1.5 billion", "1,5 Billionen", ["1.5"]),
         ("en fr", "€5 or £4", "5 € ou 4 €", ["£4"]),
         ("en de", "for $3M now", "für 3 Millionen Dollar", []),
+        ("en de", "for €45", "für 54 Euro", ["45", "€45"]),
         ("en hi", "In 1947.", "१९४७ में।", []),
         ("zh en", "有26.8万人", "268,000 people", []),
         ("zh en", "有26.8万人", "26.8 people", ["268000"]),
