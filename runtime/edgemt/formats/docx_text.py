@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgemt.formats.attributes import with_attribute
 from edgemt.formats.job import Job
@@ -23,6 +23,7 @@ _KINDS: dict[str, Kind] = {
 }
 _PROOFING = ("lang", "noProof")
 _FIELD = "field"
+_ORDINAL_ENDINGS = ("st", "nd", "rd", "th", "e", "er", "re", "ère", "ème", "º", "ª")
 
 
 @dataclass(frozen=True, slots=True)
@@ -104,7 +105,7 @@ class PartTranslator:
 
     def _content(self, parent: Element) -> tuple[str, list[Piece]]:
         """The run properties that most of the text has, and the pieces."""
-        items = _join_fields(self._items(parent))
+        items = _lower_ordinals(_join_fields(self._items(parent)))
         weights: Counter[str] = Counter()
         for item in items:
             if item.look is not None:
@@ -168,6 +169,19 @@ class PartTranslator:
 
 def _is_settings(element: Element, parent: Element) -> bool:
     return parent.name != "p" and element.name == f"{parent.name}Pr"
+
+
+def _lower_ordinals(items: list[_Item]) -> list[_Item]:
+    """Gives the raised end of "1st" its number's look: the translation may have no such end."""
+    for index in range(1, len(items)):
+        number, item = items[index - 1 : index + 1]
+        if (
+            "superscript" in (item.look or "")
+            and item.pieces[0].text.strip() in _ORDINAL_ENDINGS
+            and number.pieces[-1].text[-1:].isdigit()
+        ):
+            items[index] = replace(item, look=number.look)
+    return items
 
 
 def _join_fields(items: Iterator[_Item]) -> list[_Item]:

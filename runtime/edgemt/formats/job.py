@@ -11,7 +11,7 @@ MAX_DEPTH = 100
 # A segment without the identity of its tags, so that repeated text is translated once.
 _Shape = tuple[str | tuple[str], ...]
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")
-_SURROGATE = re.compile("[\ud800-\udfff]")
+SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def malformed(name: object, line: int, problem: str) -> InputError:
@@ -50,7 +50,7 @@ class Job:
     def segment(self, segment: Segment) -> Segment:
         """The translation, or the very same object if nothing changes."""
         text = _text_of(segment)
-        if not any(map(str.isalpha, text)) or _SURROGATE.search(text):
+        if not any(map(str.isalpha, text)) or SURROGATE.search(text):
             return segment
         shape = tuple(part if isinstance(part, str) else (part.kind,) for part in segment)
         self._asked.setdefault(shape, segment)

@@ -76,7 +76,7 @@ def _blocks(
             line = lines[number].rstrip("\r\n")
             if part not in line:
                 part = part.lstrip(" ")  # The parser has turned a tab of the indent into spaces.
-            start = starts[number] + line.rindex(part)
+            start = starts[number] + line.rindex(part, 0, len(line) - token.meta.get("tail", 0))
             found.append(part)
             spans.append((start, start + len(part)))
         yield token, "\n".join(found), spans

@@ -12,6 +12,7 @@ from markdown_it.utils import EnvType
 
 from edgemt.formats.html_reader import HtmlReader
 from edgemt.formats.job import Job
+from edgemt.formats.markdown_callouts import callout
 from edgemt.formats.markdown_writer import EMPHASIS, LINK, escape, spellings
 from edgemt.formats.pieces import Kind, Piece, changed, collapse, split_objects, translate_pieces
 
@@ -21,7 +22,7 @@ _Rule = Callable[[StateInline, bool], bool]
 
 # Common extensions that must not be escaped or translated. The group names their kind.
 _EXTENSION = re.compile(
-    r"(?P<fixed>(?:\A\[[ xX]\](?=\s)|\A\[![A-Z]+\]"  # Task, alert.
+    r"(?P<fixed>(?:\A\[[ xX]\](?=\s)"  # Task.
     r"|(?<![^\n])(?:\[\^[^][\s]+\]:|:::+[\w-]*))\s*"  # Footnote text, container.
     r"|\{[#:][^{}\n]*\}\Z)"  # Heading id.
     r"|(?P<point>\[\^[^][\s]+\])"  # Footnote mark.
@@ -38,6 +39,7 @@ def make_parser() -> MarkdownIt:
     parser = MarkdownIt("commonmark", {"maxNesting": MAX_LEVELS}).enable(["table", "strikethrough"])
     parser.core.ruler.disable(["inline", "text_join"])
     parser.validateLink = lambda url: True  # type: ignore[method-assign]
+    parser.block.ruler.after("fence", "callout", callout, {"alt": ["paragraph", "blockquote"]})
     parser.inline.ruler.before("link", "extension", _extension)
     parser.inline.ruler.at("backticks", _noting_end(rules_inline.backtick))
     for name in ("link", "image", "autolink"):

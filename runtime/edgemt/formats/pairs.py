@@ -13,7 +13,7 @@ from edgemt.errors import InputError
 from edgemt.files import decode
 from edgemt.formats import MAX_DOCUMENT_BYTES
 from edgemt.formats.columns import find_columns
-from edgemt.formats.job import malformed
+from edgemt.formats.job import SURROGATE, malformed
 from edgemt.formats.languages import is_language, same_code
 from edgemt.formats.po_entries import plural_rule, read_entries
 from edgemt.formats.tables import read_table
@@ -106,6 +106,9 @@ def _json_lines(file: _File) -> Iterator[Pair]:
         if not isinstance(text, str | None) or not isinstance(translation, str | None):
             raise malformed(file.path, number, "the source and the target must be strings.")
         if text and translation:
+            if half := SURROGATE.search(text + translation):
+                problem = f"\\u{ord(half[0]):x} is half of a character. Complete or remove it."
+                raise malformed(file.path, number, problem)
             yield text, translation
 
 

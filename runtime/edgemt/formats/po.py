@@ -9,6 +9,7 @@ from edgemt.formats.bilingual import keeps_translations
 from edgemt.formats.job import Job, malformed, newline_of, split_lines
 from edgemt.formats.languages import is_language, locale_of
 from edgemt.formats.po_entries import Entry, PluralRule, plural_rule, quoted, read_entries
+from edgemt.formats.wrapping import translate_unwrapped
 
 _EMPTY_HEADER = (
     'msgid ""\nmsgstr ""\n"MIME-Version: 1.0\\n"\n"Content-Transfer-Encoding: 8bit\\n"\n\n'
@@ -50,7 +51,7 @@ def rewrite(data: bytes, job: Job) -> bytes:
 def _translate(entry: Entry, rule: PluralRule | None, job: Job) -> dict[str, str]:
     singular = entry.translations[0] or entry["msgid"]
     if "msgid_plural" not in entry.strings:
-        return {"msgstr": job.text(singular)}
+        return {"msgstr": translate_unwrapped(singular, job.text)}
     if not rule:
         raise malformed(
             job.name,
@@ -65,7 +66,9 @@ def _translate(entry: Entry, rule: PluralRule | None, job: Job) -> dict[str, str
     if rule.count == 1 or (serves_many and lacks_number):
         singular = plural
     return {
-        f"msgstr[{form}]": job.text(singular if form == rule.forms[1] else plural)
+        f"msgstr[{form}]": translate_unwrapped(
+            singular if form == rule.forms[1] else plural, job.text
+        )
         for form in range(rule.count)
     }
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from edgemt.files import decode
 from edgemt.formats.job import MAX_DEPTH, Job, malformed, too_deep
 from edgemt.formats.pieces import Piece, render, split_choices, split_objects, translate_pieces
+from edgemt.formats.wrapping import translate_unwrapped
 
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*+:)?|[][{}]', re.DOTALL)
 # Chrome's $NAME$, and i18next's $t(other.key).
@@ -14,6 +15,14 @@ _REFERENCE = re.compile(r"(\$[A-Za-z_][\w@]*\$|\$t\([^()]*\))")
 # Chrome and FormatJS wrap each message in an object, along with notes for translators.
 _MESSAGE_KEYS = {"message", "defaultMessage"}
 _NOTE_KEYS = {"description", "placeholders", "meaning", "id"}
+# Keywords, locale codes, and the colours and lengths of CSS.
+_SETTING = re.compile(
+    r"true|false|null|ltr|rtl"
+    r"|[a-z]{2,3}(?:[-_](?:[A-Z][a-z]{3}(?=[-_])|Han[st]|Latn|Cyrl|Arab|[A-Z]{2}|\d{3}))+"
+    r"|#(?:[\da-fA-F]{3,4}){1,2}|(?:rgb|hsl)a?\([^()]*\)|-?[\d.]+(?:px|pt|r?em|v[hw])"
+)
+_DATE_LITERAL = re.compile(r"'[^']*'|\[[^][]*\]")
+_DATE_FIELDS = re.compile(r"(?:([yYMLdDEHhmsSzZX])\1+(?!\1)|[TZ])+|[yMdDEHhmsaAz]|Do")
 
 
 def rewrite(data: bytes, job: Job) -> bytes:
@@ -33,12 +42,26 @@ def rewrite(data: bytes, job: Job) -> bytes:
         if top_key == "@@locale":
             translation = job.target.replace("-", "_")
         elif not is_metadata and (not is_wrapped or key in _MESSAGE_KEYS):
-            translation = render(translate_pieces(_pieces(value), job), str)
+            translation = _translate(value, job)
         if translation != value:
             parts += [text[position : found.start()], json.dumps(translation, ensure_ascii=False)]
             position = found.end()
     # JSON can spell half a surrogate pair, but only as an escape.
     return "".join([*parts, text[position:]]).encode(errors="backslashreplace")
+
+
+def _translate(value: str, job: Job) -> str:
+    if _SETTING.fullmatch(value) or _is_date_pattern(value):
+        return value
+    return translate_unwrapped(
+        value, lambda message: render(translate_pieces(_pieces(message), job), str)
+    )
+
+
+def _is_date_pattern(value: str) -> bool:
+    """Whether all words are fields such as `YYYY` or `d`. Lone letters could be text: `a.m.`"""
+    words = re.findall(r"[^\W\d_]+", bare := _DATE_LITERAL.sub(" ", value))
+    return all(map(_DATE_FIELDS.fullmatch, words)) and bool(re.search(r"([A-Za-z])\1|\w/\w", bare))
 
 
 def _pieces(message: str) -> Iterator[Piece]:

@@ -19,6 +19,8 @@ _TIMING = re.compile(rf"\s*{_TIME}\s*-->\s*{_TIME}(?!\S)")
 _TAG = r"</?[A-Za-z][^<>]*>|<\d[\d:.]*>|\{\\[^{}]*\}"
 _DASH = rf"(?:{_TAG}|[ \t])*+(?:[-‐–—](?![-\d])|>>|&gt;&gt;)[ \t]*"
 _NEW_SPEAKER = re.compile(rf"{_DASH}|<v[ .]")
+_SOUND = re.compile(r"\[[^][]*\]|\([^()]*\)|[♪♫].*[♪♫]|[♪♫]")
+_NAME = re.compile(r"([^\W\d_][\w.'’#-]*(?: [\w.'’#-]+){0,2})(?: ?\([^()]*\))?:(?!\S)")
 _NOT_LINE_START = "-‐–—,.!?:;»”)、。，！？：；）」』"
 
 
@@ -26,7 +28,7 @@ def rewrite(data: bytes, job: Job) -> bytes:
     text = decode(data, job.name)
     lines, newline = split_lines(text), newline_of(text)
     for cue in list(_cues(lines, job)):
-        starts = [i for i in cue if i == cue.start or _NEW_SPEAKER.match(lines[i])]
+        starts = [i for i in cue if i == cue.start or _starts_turn(lines[i - 1], lines[i])]
         for start, stop in zip(starts, [*starts[1:], cue.stop], strict=True):
             # A lone speaker may take a second line. In a dialogue the screen is full already.
             most_lines = max(stop - start, 2 if len(starts) == 1 else 1)
@@ -59,6 +61,24 @@ def _cues(lines: list[str], job: Job) -> Iterator[range]:
         for timing, stop in zip(timings, stops, strict=False):
             if timing + 1 < stop:
                 yield range(timing + 1, stop)
+
+
+def _starts_turn(previous: str, line: str) -> bool:
+    """Whether `line` stays apart from the one above: a new speaker, or a sound on either side."""
+    above, text = (re.sub(rf"\A{_DASH}|{_TAG}", "", raw).strip() for raw in (previous, line))
+    return bool(
+        _NEW_SPEAKER.match(line)
+        or text.startswith("[")
+        or _SOUND.fullmatch(text)
+        or _SOUND.fullmatch(above)
+        or (_is_named(above) and _NAME.fullmatch(above))
+        or _is_named(text)
+    )
+
+
+def _is_named(text: str) -> bool:
+    found = _NAME.match(text)
+    return found is not None and (found[1].isupper() or found[1].istitle())
 
 
 def _translate_turn(raw: str, most_lines: int, newline: str, job: Job) -> str:

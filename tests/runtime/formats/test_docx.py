@@ -118,3 +118,10 @@ def test_a_file_that_unpacks_too_large_is_refused(fake):
         archive.writestr("word/document.xml", b" " * (docx_format.MAX_TEXT_BYTES + 1))
     with pytest.raises(InputError, match="too large unpacked"):
         translate_document(file.getvalue(), "a.docx", fake, "en", "de")
+
+
+def test_the_raised_end_of_an_ordinal_is_no_tag(fake):
+    raised = '<w:vertAlign w:val="superscript"/>'
+    content = run("the 1") + run("st", raised) + run(" has 9 m") + run("2", raised)
+    translated(with_paragraph(content), fake)
+    assert fake.seen == ["the 1st has 9 m⟦2⟧"]

@@ -48,3 +48,19 @@ def test_emphasis_is_spelt_so_that_it_works(fake, answer, expected):
 def test_text_does_not_turn_a_link_into_an_image(fake):
     fake.answers["a ⟦b⟧"] = "Ja!⟦b⟧!"
     assert fake.file("a.md", "a [b](c)") == "Ja\\![b](c)!"
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        '!!! warning "@"\n    @\n\n    - @\n\n          code\n\n@\n',
+        "@\n???+ note inline\r\n\r\n\t@\r\n@",
+        '- @\n\n    ??? tip "@"\n        !!! note ""\n            @\n',
+        '=== "@"\n    ```\n    code\n    ```\n    @\n\n```\n!!! note "code"\n```\n',
+        ":::note\n@\n:::\n\n::: tip @\n@\n:::\n",
+        ":::note[@]{.text}\n- @\n:::\n\n::: {.text}\n@\n:::",
+        "> [!note]\n> @\n\n> [!TIP]- @\n> @\n",
+    ],
+)
+def test_callouts_keep_their_markers(fake, template):
+    assert fake.file("a.md", template.replace("@", "text")) == template.replace("@", "TEXT")

@@ -89,3 +89,8 @@ def test_real_files(real_files):
     assert ("Personal info", "Persönliche Informationen") in read_pairs(
         real_files / "django-auth.de.po", "en", "de"
     )
+
+
+def test_half_a_surrogate_pair_is_refused(pairs_of):
+    with pytest.raises(InputError, match=r"line 2: \\ud83d is half"):
+        pairs_of("a.jsonl", '{"en": "\\ud83d\\ude00", "de": "b"}\n{"en": "a", "de": "\\ud83d"}\n')

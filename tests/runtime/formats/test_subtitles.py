@@ -38,3 +38,18 @@ def test_rewriting(fake, name, text, expected):
 def test_lines_are_balanced_and_harmless(fake, answer, lines):
     fake.answers["Why not?"] = answer
     assert fake.file("a.srt", SRT + "Why\nnot?\n") == SRT + lines + "\n"
+
+
+@pytest.mark.parametrize(
+    "cue",
+    [
+        "[door slams]\nJOHN: Get out.",
+        "(sighs)\nnot again",
+        "Who is it?\n[knocking]",
+        "ANN: Hi.\nMAN 2 (on TV): Hello.",
+        "JOHN:\nGet out.",
+        "♪ la la ♪\nStop it.",
+    ],
+)
+def test_sounds_and_speakers_keep_their_lines(fake, cue):
+    assert fake.file("a.srt", SRT + cue) == SRT + cue.upper()
