@@ -83,7 +83,7 @@ def test_sparse_feed_forward(bias, tmp_path):
     folder = make_twin("m2m100", tmp_path / "twin", init_std=0.2)
     edit_tensors(folder, silence)
     bundle = export(folder, tmp_path / "bundle", engines=ENGINES)
-    assert b"NonZero" in (bundle.path / "onnx/decoder.onnx").read_bytes()
+    assert b"Compress" in (bundle.path / "onnx/decoder.onnx").read_bytes()
     assert max(error(folder, bundle, engine) for engine in ENGINES) < 0.03
     tokenizer, engine = parity.load(bundle.path, "onnx")
     requests = parity.requests_for(tokenizer, parity.SENTENCES)
