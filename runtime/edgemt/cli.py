@@ -89,9 +89,9 @@ def _translate(options: argparse.Namespace) -> None:
 
 
 @contextmanager
-def _progress(shown: bool) -> Iterator[Callable[[int, int | None], None]]:
+def _progress(shown: bool) -> Iterator[Callable[[int, int | None], None] | None]:
     if not shown:
-        yield lambda done, total: None
+        yield None
         return
     from tqdm import tqdm
 

@@ -17,7 +17,10 @@ from edgemt.segments import Segment
 from edgemt.translation import Translation
 from edgemt.translator import AUTO, Translator
 
-_SEGMENTS_AT_ONCE = 1000
+# Enough sentences for sorting by length to pay, and few enough for memory to stay flat. Someone
+# who watches the progress gets smaller batches, so that it moves every few seconds.
+_BATCH_SENTENCES, _WATCHED_BATCH_SENTENCES = 1024, 256
+_SENTENCE_BYTES = 128
 # Read as lines of text, these would come out looking translated, and broken.
 _UNSUPPORTED = {".csv", ".doc", ".epub", ".odt", ".pdf", ".pptx", ".rtf", ".tmx", ".xlsx", ".xml"}
 _UNSUPPORTED |= {".ass", ".properties", ".resx", ".strings", ".toml", ".ts", ".yaml", ".yml"}
@@ -35,7 +38,7 @@ class FileJob:
     # Each line's result as a JSON object, in place of its text.
     as_json: bool = False
     # Told the work done and, where known, the work in all.
-    progress: Callable[[int, int | None], None] = lambda done, total: None
+    progress: Callable[[int, int | None], None] | None = None
 
     def run(self, path: Path | None, output: Path | None) -> None:
         """None stands for standard input or output."""
@@ -61,13 +64,21 @@ class FileJob:
     def spell(self, result: Translation) -> str:
         return json.dumps(asdict(result), ensure_ascii=False) if self.as_json else result.text
 
+    @property
+    def _batch(self) -> int:
+        return _WATCHED_BATCH_SENTENCES if self.progress else _BATCH_SENTENCES
+
+    def _report(self, done: int, total: int | None) -> None:
+        if self.progress:
+            self.progress(done, total)
+
     def _lines(
         self, read: Callable[[int], bytes], name: object, size: int | None, sink: BinaryIO
     ) -> None:
         done = number = 0
         source, told = self.source, [] if self.source == AUTO else self._tell_route(self.source)
-        self.progress(0, size)
-        for lines in line_batches(read, name, live=size is None):
+        self._report(0, size)
+        for lines in line_batches(read, name, self._batch * _SENTENCE_BYTES, live=size is None):
             if source == AUTO and size is not None:  # A file has one language, a stream may not.
                 source = self._pair(lines)[0]
                 told = self._tell_route(source)
@@ -84,7 +95,7 @@ class FileJob:
                     if warning not in told:
                         self.warn(f"line {number}: {warning}")
             sink.flush()
-            self.progress(done, size)
+            self._report(done, size)
 
     def _document(self, data: bytes, name: str) -> bytes:
         if self.raw or self.as_json:
@@ -94,8 +105,8 @@ class FileJob:
 
         def translate(segments: Sequence[Segment]) -> list[Segment]:
             translated: list[Segment] = []
-            while part := segments[len(translated) : len(translated) + _SEGMENTS_AT_ONCE]:
-                self.progress(len(translated), len(segments))
+            while part := segments[len(translated) : len(translated) + self._batch]:
+                self._report(len(translated), len(segments))
                 for outcome in self.translator.translate_segments(
                     part, source, target, beam=self.beam
                 ):

@@ -8,15 +8,13 @@ from edgemt.errors import InputError
 from edgemt.files import decode
 from edgemt.limits import MAX_TEXT_CHARACTERS
 
-# Enough lines for sorting by length to pay, and few enough for memory to stay flat.
-_BATCH_BYTES = 1 << 17
-_READ_BYTES = 1 << 16
 
-
-def line_batches(read: Callable[[int], bytes], name: object, live: bool) -> Iterator[list[str]]:
+def line_batches(
+    read: Callable[[int], bytes], name: object, batch_bytes: int, live: bool
+) -> Iterator[list[str]]:
     """Lines with their line ends. From a `live` stream, a batch is whatever has arrived."""
     pending, line = bytearray(), 1
-    for block in _arrivals(read) if live else iter(lambda: read(_BATCH_BYTES), b""):
+    for block in _arrivals(read, batch_bytes) if live else iter(lambda: read(batch_bytes), b""):
         cut = block.rfind(b"\n") + 1
         pending += block[:cut] if cut else block
         if b"\0" in block:
@@ -33,13 +31,13 @@ def line_batches(read: Callable[[int], bytes], name: object, live: bool) -> Iter
         yield [decode(bytes(pending), name, line)]
 
 
-def _arrivals(read: Callable[[int], bytes]) -> Iterator[bytes]:
+def _arrivals(read: Callable[[int], bytes], batch_bytes: int) -> Iterator[bytes]:
     """A thread reads ahead: that is the one way to see what is waiting on every platform."""
-    waiting: queue.Queue[bytes | Exception] = queue.Queue(64)
+    waiting: queue.Queue[bytes | Exception] = queue.Queue(32)
 
     def pump() -> None:
         try:
-            while block := read(_READ_BYTES):
+            while block := read(batch_bytes):
                 waiting.put(block)
             waiting.put(b"")
         except Exception as error:  # noqa: BLE001  (raised again, in the thread that waits)
@@ -51,7 +49,7 @@ def _arrivals(read: Callable[[int], bytes]) -> Iterator[bytes]:
         if isinstance(block, Exception):
             raise block
         arrived += block
-        if waiting.empty() or len(arrived) >= _BATCH_BYTES:
+        if waiting.empty() or len(arrived) >= batch_bytes:
             yield arrived
             arrived = b""
     yield arrived

@@ -58,7 +58,7 @@ def test_the_input_is_never_overwritten(tmp_path):
 @given(st.text("aé北\n\r\u2028", max_size=40), st.integers(1, 7), st.booleans())
 def test_lines_do_not_depend_on_how_bytes_arrive(text, size, live):
     stream = io.BytesIO(text.encode())
-    batches = line_batches(lambda _: stream.read(size), "stream", live)
+    batches = line_batches(stream.read, "stream", size, live)
     expected = [line.decode() for line in io.BytesIO(text.encode())]
     assert [line for batch in batches for line in batch] == expected
 
