@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from itertools import groupby
 
 # Very short sources still fill a row of every matrix product, and a row of logits.
-_MIN_TOKENS = 16
+_MIN_TOKENS = 32
+# Room for padding, so that a small job makes one batch for each worker and no scrap besides.
+_PADDING = 1.3
 
 
 def plan_batches(
@@ -15,7 +17,7 @@ def plan_batches(
     A batch holds one kind and, unless it is a single sentence, at most `max_tokens` with padding.
     """
     costs = [max(length, _MIN_TOKENS) for length in lengths]
-    budget = min(max_tokens, sum(costs) / workers) if workers > 1 else max_tokens
+    budget = min(max_tokens, sum(costs) / workers * _PADDING) if workers > 1 else max_tokens
     order = sorted(range(len(lengths)), key=lambda index: (kinds[index], -lengths[index]))
     batches: list[list[int]] = []
     for _, indices in groupby(order, key=kinds.__getitem__):

@@ -68,13 +68,15 @@ def targeted(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> 
 
 
 def careful(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Plan | None:
-    """The second retry does everything that might help."""
+    """The second retry splits further or, where it cannot, searches wider."""
     finer = replace(plan.hiding(missing), halvings=plan.halvings + 1)
+    finer = replace(finer, style=Style(plain=plan.style.plain))
+    if len(finer.parts()) > len(plan.parts()):
+        return finer
     if set(faults) == {Fault.UNTRANSLATED}:  # Often a name, and a wider search copies it too.
-        return finer if len(finer.parts()) > len(plan.parts()) else None
+        return None
     wider = replace(plan.search, beam=_RETRY_BEAM, is_occasional=True)
-    search = wider if plan.search.beam < _RETRY_BEAM else plan.search
-    return replace(finer, style=Style(plain=plan.style.plain), search=search)
+    return replace(finer, search=wider) if plan.search.beam < _RETRY_BEAM else finer
 
 
 def around(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Plan | None:

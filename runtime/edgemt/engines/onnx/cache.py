@@ -4,6 +4,8 @@ Each sentence has one cache for all its beams. New tokens take the next free slo
 shows each beam its own ancestors, so beams change parents without anything being copied.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,6 +32,7 @@ class Cache:
         self._latest = forced
         self._free = len(slots) - forced
         self._rows = np.arange(sentences)
+        self._spare: Floats = np.empty(0, np.float32)
 
     def extend(self, beams: int, parents: Ids | None) -> bool:
         """Gives each beam a slot at the next position. Says whether any array was replaced."""
@@ -72,11 +75,18 @@ class Cache:
         kept = np.take_along_axis(self.mask, order[:, None], axis=2)
         self.mask = np.pad(kept, [(0, 0), (0, 0), room], constant_values=_HIDDEN)
         for index, old in enumerate(self.arrays):
-            self.arrays[index] = new = np.empty((*old.shape[:2], slots, old.shape[3]), np.float32)
+            self.arrays[index] = new = self._recycled((*old.shape[:2], slots, old.shape[3]), old)
             new[:, :, used:] = 0
             new[:, :, :used] = (
                 old[:, :, :used] if beams == 1 else old[rows, :, order].swapaxes(1, 2)
             )
+
+    def _recycled(self, shape: tuple[int, ...], outgoing: Floats) -> Floats:
+        """Fresh memory costs a page fault every 4 KB, so each array moves into the last one's."""
+        size = math.prod(shape)
+        buffer = self._spare if self._spare.size >= size else np.empty(2 * size, np.float32)
+        self._spare = np.ravel(outgoing if outgoing.base is None else outgoing.base)
+        return buffer[:size].reshape(shape)
 
 
 def keep_rows(arrays: list[Floats], rows: Ids) -> list[Floats]:
