@@ -37,7 +37,9 @@ def search_layouts(bench: Bench, system: System, batch_sizes: Sequence[int]) -> 
     def seconds(layout: Layout, alone: bool) -> float:
         if (key := (alone, _spelt(layout))) not in times:
             note(f"Tuning {system.name}, {'alone' if alone else 'batches'}: {_spelt(layout)}")
-            rows = spread(bench.data.filled_rows, _SENTENCES_ALONE if alone else _SENTENCES_BATCHED)
+            # With too few batches to share out, several workers would look worse than they are.
+            count = _SENTENCES_ALONE if alone else _SENTENCES_BATCHED * threads
+            rows = spread(bench.data.filled_rows, count)
             times[key] = sum(bench.measure(system, rows, alone, layout).timing.seconds)
             trials.append({**layout, "alone": alone, "sentences": len(rows), "seconds": times[key]})
         return times[key]
