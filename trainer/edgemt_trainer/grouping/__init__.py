@@ -1,0 +1,1 @@
+"""Sorts languages into groups, each of which can share an adapter."""

@@ -1,0 +1,1 @@
+"""New checkpoints: an untrained model, or a trained one with further languages."""
