@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import xxhash
@@ -18,6 +18,15 @@ TOKENIZER = "tokenizer"
 _MEND = "Copy it again, or export it again with edgemt-export."
 
 
+@dataclass(frozen=True, slots=True)
+class AdapterEntry:
+    """An adapter that is kept beside the base, for the ONNX engine."""
+
+    kind: str
+    # The target languages for which it is used unasked, spelt as in the bundle's routes.
+    targets: Sequence[str] = ()
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Manifest:
     format_version: int = FORMAT_VERSION
@@ -30,6 +39,9 @@ class Manifest:
     engines: Mapping[str, str]
     # Path inside the bundle to its XXH3-128 digest.
     checksums: Mapping[str, str]
+    adapters: Mapping[str, AdapterEntry] = field(default_factory=dict)
+    # Of the checkpoint's weights, before any trimming or rounding. Adapters must match it.
+    fingerprint: str | None = None
 
     def save(self, folder: Path) -> None:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), "utf-8")
@@ -55,7 +67,9 @@ class Bundle:
                     f"The bundle {path} has format {fields['format_version']}, newer than this "
                     f"edgemt reads ({FORMAT_VERSION}). Upgrade edgemt."
                 )
-            manifest = Manifest(**fields)
+            entries = dict(fields.get("adapters", {})).items()
+            adapters = {name: AdapterEntry(**entry) for name, entry in entries}
+            manifest = Manifest(**fields | {"adapters": adapters})
             folders = {name.partition("/")[0] for name in manifest.checksums}
             if not manifest.engines or not folders >= {TOKENIZER, *manifest.engines}:
                 raise ValueError("it does not list the files of a model")

@@ -16,6 +16,8 @@ from edgemt_export.errors import ExportError
 from edgemt_export.families import Family, family_of
 
 ADAPTER_CONFIG = "adapter_config.json"
+BOTTLENECK_CONFIG = "bottleneck.json"
+BOTTLENECK_WEIGHTS = "bottleneck.safetensors"
 UNKNOWN_LICENCE = "unknown"
 
 _SMALL_FILES = ["*.json", "*.model", "*.spm", "README.md"]
