@@ -35,6 +35,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     add("-o", "--output", type=Path, metavar="FILE", help="appears whole or not at all")
     add("--glossary", type=Path, metavar="FILE", help="terms to give as asked: CSV or TSV")
     add("--memory", type=Path, metavar="FILE", help="translations to reuse: TMX, TSV or PO")
+    add("--adapter", metavar="NAME", help="one in the bundle, or base (default: the language's)")
     add("--beam", type=console.positive, default=1, metavar="N", help="default: 1, greedy")
     add("--threads", type=console.positive, metavar="N", help="default: the cores, up to 8")
     add("--engine", choices=ENGINES)
@@ -57,6 +58,7 @@ def _translate(options: argparse.Namespace) -> None:
     translator = Translator(
         options.model,
         engine=options.engine,
+        adapter=options.adapter,
         threads=options.threads,
         glossary=options.glossary,
         memory=options.memory,
@@ -66,7 +68,7 @@ def _translate(options: argparse.Namespace) -> None:
         translator,
         options.source,
         options.target,
-        beam=options.beam,
+        options={"beam": options.beam},
         raw=options.raw,
         as_json=options.json,
         warn=lambda warning: console.note(f"warning: {warning}"),

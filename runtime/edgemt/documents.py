@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import KW_ONLY, asdict, dataclass
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +13,7 @@ from edgemt.errors import InputError
 from edgemt.files import replacing
 from edgemt.formats import FORMATS, translate_document
 from edgemt.lines import line_batches
+from edgemt.options import Options
 from edgemt.segments import Segment
 from edgemt.translation import Translation
 from edgemt.translator import AUTO, Translator
@@ -33,7 +34,7 @@ class FileJob:
     target: str | None
     _: KW_ONLY
     warn: Callable[[str], None]
-    beam: int = 1
+    options: Options = field(default_factory=Options)
     raw: bool = False
     # Each line's result as a JSON object, in place of its text.
     as_json: bool = False
@@ -84,7 +85,7 @@ class FileJob:
                 told = self._tell_route(source)
             texts = [line.rstrip("\r\n") for line in lines]
             results = self.translator.translate_batch(
-                texts, source, self.target, beam=self.beam, raw=self.raw
+                texts, source, self.target, raw=self.raw, **self.options
             )
             for line, text, result in zip(lines, texts, results, strict=True):
                 number += 1
@@ -108,7 +109,7 @@ class FileJob:
             while part := segments[len(translated) : len(translated) + self._batch]:
                 self._report(len(translated), len(segments))
                 for outcome in self.translator.translate_segments(
-                    part, source, target, beam=self.beam
+                    part, source, target, **self.options
                 ):
                     translated.append(outcome.segment)
                     for warning in outcome.warnings:
@@ -130,7 +131,7 @@ class FileJob:
 
     def _tell_route(self, source: str | None) -> list[str]:
         """Says once what every result would repeat, such as the use of a pivot."""
-        notes = self.translator.translate("", source, self.target).warnings
+        notes = self.translator.translate("", source, self.target, **self.options).warnings
         for note in notes:
             self.warn(note)
         return notes

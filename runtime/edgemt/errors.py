@@ -20,6 +20,10 @@ class InputError(EdgemtError):
     """A text, file or option cannot be used."""
 
 
+class StoppedError(EdgemtError):
+    """A call was cancelled, or ran past its deadline."""
+
+
 @contextmanager
 def needs_extra(extra: str) -> Iterator[None]:
     """Wraps late imports, so that a missing package names the extra that brings it."""

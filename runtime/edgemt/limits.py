@@ -1,6 +1,7 @@
 """Sizes past which edgemt refuses, or changes how it works."""
 
 MAX_BEAM = 32
+MAX_TOP_K = 1000
 # One line or one call's text. Files of any length are read line by line.
 MAX_TEXT_CHARACTERS = 10_000_000
 

@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
-from edgemt.engines.base import Request, Search
+from edgemt.engines.base import Request
 from edgemt.errors import InputError, LanguageError
 from edgemt.text.journey import Journey
 from edgemt.translation import Translation
@@ -28,9 +29,8 @@ def translate_raw(texts: Sequence[str], journey: Journey) -> list[Translation]:
                 f"Without raw, edgemt splits it."
             )
         requests.append(Request(source=ids, prefix=marks.forced, max_tokens=limit))
-    hypotheses = iter(
-        engine.generate(requests, Search(beam=journey.beam, banned=conventions.banned))
-    )
+    search = replace(leg.search(journey.search), banned=conventions.banned)
+    hypotheses = iter(engine.generate(requests, search))
 
     def result(text: str) -> Translation:
         warnings, log_prob, tokens = [], 0.0, 0

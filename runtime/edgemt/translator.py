@@ -4,13 +4,13 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Self
+from typing import Self, Unpack
 
-from edgemt import languages
 from edgemt.engines.base import Engine
 from edgemt.errors import BundleError, EdgemtError, InputError
-from edgemt.limits import MAX_BEAM, MAX_TEXT_CHARACTERS
+from edgemt.limits import MAX_TEXT_CHARACTERS
 from edgemt.models import Model, Models
+from edgemt.options import Options, as_search
 from edgemt.raw import translate_raw
 from edgemt.segments import Segment
 from edgemt.store import open_bundle, store_path, stored_paths
@@ -31,7 +31,7 @@ class Translator:
     """Translates with one bundle, with several, or with those in the store. Threads may share it.
 
     `threads` bounds all computation. `glossary` is a CSV or TSV file of terms; `memory` is a TMX,
-    TSV or PO file whose translations are reused.
+    TSV or PO file whose translations are reused. `adapter` serves the calls that name none.
     """
 
     def __init__(
@@ -39,6 +39,7 @@ class Translator:
         bundles: Location | Sequence[Location] | None = None,
         *,
         engine: str | None = None,
+        adapter: str | None = None,
         threads: int | None = None,
         glossary: Location | None = None,
         memory: Location | None = None,
@@ -58,15 +59,18 @@ class Translator:
         if engine and not bundles:
             opened = [bundle for bundle in opened if engine in bundle.manifest.engines] or opened
         models = [Model.of_bundle(bundle, engine, threads) for bundle in opened]
+        self._models: Models | None = Models(models)
+        self._models.check_adapter(adapter)
+        self._adapter = adapter
         if bundles and len(models) == 1:
             models[0].load()
-        self._models: Models | None = Models(models)
 
     @classmethod
     def of_engine(cls, tokenizer: Tokenizer, engine: Engine) -> Self:
         """A Translator around an engine that is in no bundle, such as the original checkpoint."""
         self = cls.__new__(cls)
         self._resources = Resources(None, None)
+        self._adapter = None
         self._models = Models([Model(tokenizer.conventions.routes, lambda: (tokenizer, engine))])
         return self
 
@@ -76,14 +80,14 @@ class Translator:
         source: str | None = None,
         target: str | None = None,
         *,
-        beam: int = 1,
         raw: bool = False,
+        **options: Unpack[Options],
     ) -> Translation:
         """Languages are BCP 47 codes, and `source` may be "auto".
 
         `raw` gives the bare model: no splitting, protection, review or retries.
         """
-        return self.translate_batch([text], source, target, beam=beam, raw=raw)[0]
+        return self.translate_batch([text], source, target, raw=raw, **options)[0]
 
     def translate_batch(
         self,
@@ -91,14 +95,14 @@ class Translator:
         source: str | None = None,
         target: str | None = None,
         *,
-        beam: int = 1,
         raw: bool = False,
+        **options: Unpack[Options],
     ) -> list[Translation]:
         """Like `translate` for each text, in the order given, and much faster."""
         texts = _checked(texts)
         if source == AUTO:
-            return self._translate_detecting(texts, target, beam, raw)
-        journey = self._journey(source, target, beam)
+            return self._translate_detecting(texts, target, raw, options)
+        journey = self._journey(source, target, options)
         if raw:
             if self._resources.are_given:
                 raise InputError("The bare model (raw) cannot use a glossary or a memory.")
@@ -121,13 +125,12 @@ class Translator:
         segments: Sequence[Segment],
         source: str | None = None,
         target: str | None = None,
-        *,
-        beam: int = 1,
+        **options: Unpack[Options],
     ) -> list[Outcome]:
         """For file formats: text with inline tags, which come back around the right words."""
         # A string without tags may still hold markup of its own, as in a PO or JSON file.
         bare = [all(isinstance(part, str) for part in segment) for segment in segments]
-        outcomes = self._journey(source, target, beam).translate(
+        outcomes = self._journey(source, target, options).translate(
             [
                 parse_inline(render(segment)) if is_bare else segment
                 for segment, is_bare in zip(segments, bare, strict=True)
@@ -144,8 +147,7 @@ class Translator:
         output: Location,
         source: str | None = None,
         target: str | None = None,
-        *,
-        beam: int = 1,
+        **options: Unpack[Options],
     ) -> list[str]:
         """Translates a file of the format that its suffix names, and returns the warnings.
 
@@ -154,7 +156,8 @@ class Translator:
         from edgemt.documents import FileJob
 
         warnings: list[str] = []
-        FileJob(self, source, target, beam=beam, warn=warnings.append).run(Path(path), Path(output))
+        job = FileJob(self, source, target, options=options, warn=warnings.append)
+        job.run(Path(path), Path(output))
         return warnings
 
     def pair(self, source: str | None, target: str | None, sample: str = "") -> tuple[str, str]:
@@ -183,40 +186,25 @@ class Translator:
             raise EdgemtError("This Translator is closed. Make a new one.")
         return models
 
-    def _journey(self, source: str | None, target: str | None, beam: int) -> Journey:
-        if not 1 <= beam <= MAX_BEAM:
-            raise InputError(f"The beam must be from 1 to {MAX_BEAM}, not {beam}.")
-        models = self._open_models()
-        return Journey(models.legs(*models.complete(source, target)), self._resources, beam)
+    def _journey(self, source: str | None, target: str | None, options: Options) -> Journey:
+        search, models = as_search(options, self._adapter), self._open_models()
+        search.poll()
+        legs = models.legs(*models.complete(source, target), search.adapter)
+        return Journey(legs, self._resources, search)
 
     def _translate_detecting(
-        self, texts: Sequence[str], target: str | None, beam: int, raw: bool
+        self, texts: Sequence[str], target: str | None, raw: bool, options: Options
     ) -> list[Translation]:
-        from edgemt.text.detect import detect
+        from edgemt.auto import translate_detecting
 
         models = self._open_models()
         target = models.complete(models.sources[0], target)[1]
-        groups: dict[str, list[int]] = {}
-        for index, text in enumerate(texts):
-            groups.setdefault(detect(text, [*models.sources, target]), []).append(index)
-        found: dict[int, Translation] = {}
-        for source, indices in groups.items():
-            group = [texts[index] for index in indices]
-            if languages.match(target, [source]):
-                note = f"This already seems to be {target}, and was left as it is."
-                same = Translation(
-                    text="",
-                    warnings=[],
-                    confidence=1,
-                    source=source,
-                    target=target,
-                    output_tokens=0,
-                )
-                results = [replace(same, text=text, warnings=[note]) for text in group]
-            else:
-                results = self.translate_batch(group, source, target, beam=beam, raw=raw)
-            found.update(zip(indices, results, strict=True))
-        return [found[index] for index in range(len(texts))]
+        return translate_detecting(
+            texts,
+            models.sources,
+            target,
+            lambda group, source: self.translate_batch(group, source, target, raw=raw, **options),
+        )
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

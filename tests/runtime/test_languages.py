@@ -2,6 +2,7 @@ import pytest
 from tests.support.scripted import ScriptedEngine, make_tokenizer
 
 from edgemt import LanguageError
+from edgemt.engines.base import GREEDY
 from edgemt.languages import match
 from edgemt.models import Model, Models
 from edgemt.text.detect import detect
@@ -57,7 +58,9 @@ MODELS = [
 
 def test_a_missing_pair_goes_through_a_pivot_and_says_so(tmp_path):
     (tmp_path / "terms.tsv").write_text("chat\tMieze\n", "utf-8")
-    journey = Journey(Models(MODELS).legs("fr", "de"), Resources(tmp_path / "terms.tsv", None), 1)
+    journey = Journey(
+        Models(MODELS).legs("fr", "de"), Resources(tmp_path / "terms.tsv", None), GREEDY
+    )
     outcomes = journey.translate([("Ouvrez %s.",), ("Le chat.",)])
     assert [outcome.segment for outcome in outcomes] == [("%s öffnen.",), ("Die Mieze.",)]
     assert "through en" in journey.notes[0]

@@ -10,6 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgemt.engines.batching import plan_batches
+from edgemt.errors import InputError
+from edgemt.sampling import Sampling
+from edgemt.stop import Stop
 from edgemt.tokenizer import Conventions
 
 Floats = NDArray[np.float32]
@@ -23,6 +26,11 @@ class Request:
     prefix: Sequence[int] = ()
     max_tokens: int
 
+    @property
+    def key(self) -> Sequence[int]:
+        """What seeds its sample, so that the rest of its batch does not matter."""
+        return *self.source, *self.prefix
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Search:
@@ -31,6 +39,14 @@ class Search:
     align: bool = False
     # A rare request, such as a retry: not worth loading more weights to speed it up.
     is_occasional: bool = False
+    adapter: str | None = None
+    sampling: Sampling | None = None
+    stop: Stop | None = None
+
+    def poll(self) -> None:
+        """Raises if the work is no longer wanted. Engines call it at every decoding step."""
+        if self.stop:
+            self.stop.check()
 
 
 GREEDY = Search()
@@ -64,6 +80,8 @@ class Engine(ABC):
     """Safe to share between threads: at most `workers` batches run at a time, whoever asks."""
 
     batch_tokens = 2048
+    can_adapt = False
+    can_sample = False
 
     def __init__(self, conventions: Conventions, workers: int) -> None:
         self.conventions = conventions
@@ -72,6 +90,7 @@ class Engine(ABC):
 
     def generate(self, requests: Sequence[Request], search: Search = GREEDY) -> list[Hypothesis]:
         """The best output for each request, in the order given."""
+        self._refuse_unsupported(search)
         batches = plan_batches(
             [len(request.source) for request in requests],
             kinds=[self.kind(request) for request in requests],
@@ -82,6 +101,7 @@ class Engine(ABC):
 
         def run(batch: Sequence[int]) -> None:
             with self._cores:
+                search.poll()
                 hypotheses = self.generate_batch([requests[index] for index in batch], search)
             found.update(zip(batch, hypotheses, strict=True))
 
@@ -116,6 +136,15 @@ class Engine(ABC):
             ended_by="end_token" if ended else "limit",
             alignment=None if alignment is None else alignment[:length],
         )
+
+    def _refuse_unsupported(self, search: Search) -> None:
+        if search.adapter and not self.can_adapt:
+            raise InputError(
+                f"This engine cannot apply the adapter {search.adapter!r}. Use the onnx engine, "
+                f"export the adapter merged into its base, or ask for the adapter 'base'."
+            )
+        if search.sampling and not self.can_sample:
+            raise InputError("This engine cannot sample repeatably. Use the onnx engine.")
 
     def _spread(self, run: Callable[[Sequence[int]], None], batches: list[list[int]]) -> None:
         if self._workers == 1 or len(batches) <= 1:

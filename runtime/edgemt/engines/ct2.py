@@ -7,6 +7,7 @@ import ctranslate2
 import numpy as np
 
 from edgemt.engines.base import Engine, Floats, Forced, Hypothesis, Request, Search
+from edgemt.errors import StoppedError
 from edgemt.tokenizer import Conventions
 
 
@@ -28,7 +29,10 @@ class Ct2Engine(Engine):
             return_end_token=True,
             return_scores=True,
             return_attention=search.align,
+            # Only its greedy search calls back. A beam search stops after the batch.
+            callback=(lambda _: _is_stopped(search)) if search.stop and search.beam == 1 else None,
         )
+        search.poll()
         return [
             self.hypothesis(
                 [int(token) for token in result.hypotheses[0][forced:]],
@@ -45,6 +49,14 @@ class Ct2Engine(Engine):
             [_spelt(pair.source)], [_spelt(target)], max_input_length=0
         )
         return np.array(result.log_probs[: len(pair.target)], np.float32)
+
+
+def _is_stopped(search: Search) -> bool:
+    try:
+        search.poll()
+    except StoppedError:
+        return True
+    return False
 
 
 def _spelt(ids: Sequence[int]) -> list[str]:

@@ -1,13 +1,16 @@
-"""Greedy and beam search over any model that can be stepped."""
+"""Greedy search, beam search and sampling, over any model that can be stepped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgemt.engines.base import Floats, Ids
+from edgemt.engines.base import GREEDY, Floats, Ids, Request, Search
+from edgemt.sampling import Sampling
+
+Poll = Callable[[], None]
 
 
 class Stepper(Protocol):
@@ -32,13 +35,24 @@ class Path:
     log_prob: float
 
 
-def greedy(model: Stepper, limits: Sequence[int], end: int) -> list[Path]:
+def find_paths(model: Stepper, requests: Sequence[Request], end: int, search: Search) -> list[Path]:
+    limits = [request.max_tokens for request in requests]
+    if search.sampling:
+        keys = [request.key for request in requests]
+        return sample(model, limits, end, search.sampling, keys, search.poll)
+    if search.beam > 1:
+        return beam(model, limits, end, search.beam, search.poll)
+    return greedy(model, limits, end, search.poll)
+
+
+def greedy(model: Stepper, limits: Sequence[int], end: int, poll: Poll = GREEDY.poll) -> list[Path]:
     limit = np.asarray(limits)
     ids = np.zeros((len(limit), limit.max()), np.int64)
     log_probs = np.zeros(len(limit))
     lengths = np.zeros(len(limit), np.int64)
     live = np.arange(len(limit))
     for step in range(limit.max()):
+        poll()
         best, scores = model.best(1)
         tokens = best[:, 0, 0]
         ids[live, step] = tokens
@@ -58,7 +72,43 @@ def greedy(model: Stepper, limits: Sequence[int], end: int) -> list[Path]:
     ]
 
 
-def beam(model: Stepper, limits: Sequence[int], end: int, width: int) -> list[Path]:
+def sample(
+    model: Stepper,
+    limits: Sequence[int],
+    end: int,
+    sampling: Sampling,
+    keys: Sequence[Sequence[int]],
+    poll: Poll = GREEDY.poll,
+) -> list[Path]:
+    """A random path for each sentence, which its key and the seed decide."""
+    return greedy(_Sampler(model, sampling, sampling.draws(keys, max(limits))), limits, end, poll)
+
+
+@dataclass(slots=True)
+class _Sampler:
+    """Passes a drawn token off as the best one."""
+
+    model: Stepper
+    sampling: Sampling
+    draws: NDArray[np.float64]
+
+    def best(self, count: int) -> tuple[Ids, Floats]:
+        ids, log_probs = self.model.best(self.sampling.top_k)
+        ranks = self.sampling.ranks(log_probs[:, 0], self.draws[:, 0])[:, None, None]
+        return np.take_along_axis(ids, ranks, 2), np.take_along_axis(log_probs, ranks, 2)
+
+    def advance(self, tokens: Ids, parents: Ids | None = None) -> None:
+        self.model.advance(tokens)
+        self.draws = self.draws[:, 1:]
+
+    def keep(self, rows: Ids) -> None:
+        self.model.keep(rows)
+        self.draws = self.draws[rows]
+
+
+def beam(
+    model: Stepper, limits: Sequence[int], end: int, width: int, poll: Poll = GREEDY.poll
+) -> list[Path]:
     """The best path by log-probability per token.
 
     A sentence is done once `width` paths have ended and none that goes on looks better. Without
@@ -70,6 +120,7 @@ def beam(model: Stepper, limits: Sequence[int], end: int, width: int) -> list[Pa
     scores = np.zeros((len(limit), 1), np.float32)
     history = np.zeros((len(limit), 1, 0, 2), np.int64)  # [sentences, beams, steps, id and beam]
     for step in range(limit.max()):
+        poll()
         count = width + 1  # One of a beam's candidates may be the end token.
         best, log_probs = model.best(count)
         rows = np.arange(len(live))[:, None]

@@ -61,6 +61,7 @@ class Attempts:
         by_search: dict[tuple[Search, bool], list[tuple[int, Chunk]]] = defaultdict(list)
         for index, plan in enumerate(plans):
             for part in parts[index]:
+                plan.search.poll()
                 if LETTER.search(part.words):
                     chunks = self._decoder.chunks(part, plan.style)
                     by_search[plan.search, plan.strict] += [(index, chunk) for chunk in chunks]

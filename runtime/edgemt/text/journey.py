@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from edgemt.engines.base import Search
 from edgemt.models import Leg
 from edgemt.segments import Segment
 from edgemt.text.icu import branches, with_branches
@@ -12,8 +13,8 @@ from edgemt.text.resources import Resources
 
 
 class Journey:
-    def __init__(self, legs: Sequence[Leg], resources: Resources, beam: int) -> None:
-        self.legs, self.beam = legs, beam
+    def __init__(self, legs: Sequence[Leg], resources: Resources, search: Search) -> None:
+        self.legs, self.search = legs, search
         self.source, self.target = legs[0].direction.source, legs[-1].direction.target
         self.notes = [
             f"No bundle translates {self.source} to {self.target} directly, so the text goes "
@@ -47,9 +48,9 @@ class Journey:
     def _through_legs(self, segments: Sequence[Segment]) -> list[Outcome]:
         first, *further = self.legs
         memory = Memory() if further else self._memory
-        outcomes = Pipeline(first, self._glossary, memory, self.beam).translate(segments)
+        outcomes = Pipeline(first, self._glossary, memory, self.search).translate(segments)
         for leg in further:  # The terms are in the target language already, and must stay.
-            pipeline = Pipeline(leg, self._glossary.targets_kept, memory, self.beam)
+            pipeline = Pipeline(leg, self._glossary.targets_kept, memory, self.search)
             later = pipeline.translate([outcome.segment for outcome in outcomes])
             outcomes = [
                 _joined(pair[1].segment, pair) for pair in zip(outcomes, later, strict=True)

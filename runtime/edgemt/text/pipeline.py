@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgemt import languages
 from edgemt.engines.base import Search
@@ -37,18 +37,19 @@ class Outcome:
 
 
 class Pipeline:
-    def __init__(self, leg: Leg, glossary: Glossary, memory: Memory, beam: int) -> None:
+    def __init__(self, leg: Leg, glossary: Glossary, memory: Memory, search: Search) -> None:
         loaded = leg.model.load()
         self._alphabet, self._direction = loaded.alphabet, leg.direction
-        self._glossary, self._memory, self._beam = glossary, memory, beam
+        self._glossary, self._memory, self._search = glossary, memory, leg.search(search)
         self._attempts = Attempts(Decoder(loaded, leg.direction), leg.direction)
 
     def translate(self, segments: Sequence[Segment]) -> list[Outcome]:
         flats = [Flat.of(segment) for segment in segments]
         sentences = [list(split(flat.text, self._spans, self._direction.source)) for flat in flats]
         remembered = [[self._memory.get(sentence.text) for sentence in own] for own in sentences]
+        searches = self._search, replace(self._search, align=True)
         plans = [
-            Plan(sentence=sentence, search=Search(beam=self._beam, align=bool(flat.marks)))
+            Plan(sentence=sentence, search=searches[bool(flat.marks)])
             for flat, own, known in zip(flats, sentences, remembered, strict=True)
             for sentence, translation in zip(own, known, strict=True)
             if translation is None
@@ -66,6 +67,7 @@ class Pipeline:
         ]
 
     def _spans(self, text: str) -> list[Span]:
+        self._search.poll()
         spans = list(find_spans(text))
         spans = combine(
             text, [*spans, *self._alphabet.foreign_spans(Sentence(0, text, spans).words)]

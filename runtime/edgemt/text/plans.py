@@ -75,7 +75,7 @@ def careful(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> P
         return finer
     if set(faults) == {Fault.UNTRANSLATED}:  # Often a name, and a wider search copies it too.
         return None
-    wider = replace(plan.search, beam=_RETRY_BEAM, is_occasional=True)
+    wider = replace(plan.search, beam=_RETRY_BEAM, sampling=None, is_occasional=True)
     return replace(finer, search=wider) if plan.search.beam < _RETRY_BEAM else finer
 
 
