@@ -34,5 +34,9 @@ def balance_output(model: Model, keep_tied: bool) -> Model:
             undo[stack] = Norm(factors, mean)
     scaled = Norm(norm.gain * factors, None if norm.bias is None else norm.bias * factors)
     return replace(
-        model, matrices=matrices, norms={**model.norms, name: scaled}, table_affines=undo
+        model,
+        matrices=matrices,
+        norms={**model.norms, name: scaled},
+        table_affines=undo,
+        state_factors=factors,
     )

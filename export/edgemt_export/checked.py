@@ -1,7 +1,7 @@
-"""Writes each engine's files, in int8 as far as the model bears it."""
+"""Writes each engine's files, in as few bits as are asked for and the model bears."""
 
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -13,10 +13,12 @@ from edgemt.errors import needs_extra
 from edgemt.tokenizer import Conventions
 from edgemt_export.balance import balance_output
 from edgemt_export.errors import ExportError
-from edgemt_export.model import Model
+from edgemt_export.int4.calibration import matrix_inputs
+from edgemt_export.int4.mixing import mixes
+from edgemt_export.model import Model, is_table
 from edgemt_export.onnx_writer import write_onnx
 from edgemt_export.quantize import quantize
-from edgemt_export.reference import Agreement, Reference
+from edgemt_export.reference import Agreement, Reference, Source
 
 # Past each GOOD value the user is warned, and past each MAX value nothing is written.
 GOOD_DIVERGENCE_NATS = 0.02
@@ -38,6 +40,8 @@ class Job:
     conventions: Conventions
     reference: Reference
     int8: bool
+    # For 4 bits: the sentences to tune the rounding on. None for any other precision.
+    calibration: Sequence[Source] | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,35 +51,65 @@ class Written:
     summary: str
 
 
-def _write_onnx(job: Job, folder: Path) -> Written:
-    def attempt(model: Model) -> tuple[Agreement, float]:
-        shutil.rmtree(folder, ignore_errors=True)
-        write_onnx(model, folder)
-        engine = OnnxEngine(folder, job.conventions, threads=1)
-        return job.reference.agreement(engine), gap(engine, job.reference.sentences)
+def check_precision(engines: Sequence[str], int4: bool) -> None:
+    if int4 and "ct2" in engines:
+        raise ExportError(
+            "edgemt writes no 4-bit weights for CTranslate2, which cannot run them on a CPU. "
+            "Use --int4 with --engine onnx, or --int8."
+        )
 
+
+def _write_onnx(job: Job, folder: Path) -> Written:
+    model, written = _write_plain_onnx(job, folder)
+    if job.calibration is None:
+        return written
+    note("Rounding to 4 bits.")
+    inputs = matrix_inputs(job.reference, job.calibration, folder / "inputs")
+    for mix in mixes(job.model, model, inputs):
+        agreement, distance = _try_onnx(job, mix, folder)
+        if agreement.divergence_nats <= GOOD_DIVERGENCE_NATS:
+            layers = [matrix for name, matrix in mix.matrices.items() if not is_table(name)]
+            count = sum(matrix.blocks is not None for matrix in layers)
+            precision = "int4" if count == len(layers) else f"int4+{written.precision}"
+            summary = f"{agreement}; {count} of {len(layers)} layer matrices in 4 bits"
+            return Written(precision, distance, summary)
+    note("Warning: this model does not bear 4 bits, so it is written as with --int8.")
+    _try_onnx(job, model, folder)
+    return written
+
+
+def _write_plain_onnx(job: Job, folder: Path) -> tuple[Model, Written]:
     model = balance_output(job.model, keep_tied=True) if job.int8 else job.model
-    plain, distance = attempt(quantize(model) if job.int8 else model)
+    rounded = quantize(model) if job.int8 else model
+    plain, distance = _try_onnx(job, rounded, folder)
     unpromoted = Written("int8" if job.int8 else "float32", distance, f"{plain}; no layer promoted")
     if plain.divergence_nats <= GOOD_DIVERGENCE_NATS:
-        return unpromoted
+        return rounded, unpromoted
 
     note(f"Plain int8 is far from float32 ({plain}). Looking for sensitive layers.")
     goal = min(GOOD_DIVERGENCE_NATS, plain.divergence_nats * _SHARE_LEFT_BY_PROMOTION)
     ranked = job.reference.by_sensitivity()
     for count in (2**power for power in range(len(ranked).bit_length() - 1)):
-        agreement, distance = attempt(quantize(model, keep=ranked[:count]))
+        mix = quantize(model, keep=ranked[:count])
+        agreement, distance = _try_onnx(job, mix, folder)
         if agreement.divergence_nats <= goal:
             kept = ", ".join(sorted(ranked[:count]))
-            return Written("int8+float32", distance, f"{agreement}; kept in float32: {kept}")
+            return mix, Written("int8+float32", distance, f"{agreement}; kept in float32: {kept}")
     if plain.divergence_nats <= MAX_DIVERGENCE_NATS:
         note(_WARNING)
-        attempt(quantize(model))
-        return unpromoted
+        _try_onnx(job, rounded, folder)
+        return rounded, unpromoted
     raise ExportError(
         f"This model does not survive int8, even with its {count} most sensitive matrices in "
         f"float32 ({agreement}). Export it with --float32."
     )
+
+
+def _try_onnx(job: Job, model: Model, folder: Path) -> tuple[Agreement, float]:
+    shutil.rmtree(folder, ignore_errors=True)
+    write_onnx(model, folder)
+    engine = OnnxEngine(folder, job.conventions, threads=1)
+    return job.reference.agreement(engine), gap(engine, job.reference.sentences)
 
 
 def _write_ct2(job: Job, folder: Path) -> Written:

@@ -23,13 +23,32 @@ from edgemt_export.families import Family
 Activation = Literal["relu", "gelu", "gelu_tanh", "swish"]
 
 
+def is_table(name: str) -> bool:
+    """Whether the matrix has a row for each token."""
+    return name == "output" or name.endswith(".embedding")
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Blocks:
+    """What turns 4-bit levels, -8 to 7, back into weights: the product of these two."""
+
+    # [outputs, blocks], each for a run of neighbouring inputs.
+    scales: Floats
+    # [inputs]
+    input_scales: Floats
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Matrix:
-    """[outputs, inputs]: float32, or int8 with a scale per output. Tied ones share `weight`."""
+    """[outputs, inputs]: float32, int8 with `scales` per output, or 4-bit levels with `blocks`.
+
+    Tied ones share `weight`.
+    """
 
     weight: NDArray[Any]
     scales: Floats | None = None
     bias: Floats | None = None
+    blocks: Blocks | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,6 +82,8 @@ class Model:
     table_affines: Mapping[str, Norm] = field(default_factory=dict)
     # Decoder matrices whose inputs are nearly all zero.
     sparse: frozenset[str] = frozenset()
+    # What balancing has multiplied the decoder's last norm by.
+    state_factors: Floats | None = None
 
     @property
     def width(self) -> int:

@@ -61,4 +61,9 @@ def rounding_error(weight: Floats, inputs: Floats | None) -> float:
     if inputs is not None:
         exact = inputs @ weight.T
         rough = restored(round_matrix(inputs, bound_pairs=False)) @ rough.T
+    return relative_error(rough, exact)
+
+
+def relative_error(rough: Floats, exact: Floats) -> float:
+    """Each column's squared error as a share of its variance, averaged over the columns."""
     return float(np.mean(np.square(rough - exact).mean(axis=0) / (exact.var(axis=0) + 1e-20)))

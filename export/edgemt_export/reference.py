@@ -1,7 +1,7 @@
 """The float32 model on the sample text: what every other form of it is measured against."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from edgemt.checks import CheckSentence
 from edgemt.engines.base import Floats, Forced, Request, Search
 from edgemt.engines.onnx.engine import OnnxEngine
 from edgemt.engines.onnx.session import Arrays
+from edgemt.routes import Marks
 from edgemt.tokenizer import Tokenizer
 from edgemt_export.model import Model
 from edgemt_export.onnx_writer import write_onnx
@@ -20,6 +21,9 @@ from edgemt_export.samples import Sample
 _MAX_TOKENS = 48
 # Above this share of non-zero inputs, gathering a matrix's rows costs more than it saves.
 _MAX_SPARSE_DENSITY = 0.1
+
+# The pieces of a sentence, and the marks of the pair to translate it in.
+Source = tuple[Sequence[int], Marks]
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,23 +41,22 @@ class Reference:
     def __init__(
         self, model: Model, tokenizer: Tokenizer, samples: Sequence[Sample], scratch: Path
     ) -> None:
-        self._model = model
+        self.model, self.samples = model, samples
+        self._tokenizer = tokenizer
         write_onnx(model, scratch, tapped=True)
         self._engine = OnnxEngine(scratch, tokenizer.conventions, threads=1)
-        pairs = self._translate(tokenizer, samples)
+        pairs = self.translate([as_source(tokenizer, sample) for sample in samples])
         # What a model would have written in place of a forced code does not matter.
         self._prefix_lengths = [len(sample.direction.marks.forced) for sample in samples]
 
         self._seen: dict[str, list[Floats]] = defaultdict(list)
-        self._engine.network.observe = self._record
-        scores = self._engine.score(pairs)
-        self._engine.network.observe = lambda outputs: None
+        scores = self.watch(pairs, self._record)
         self.sentences = [
             CheckSentence(
                 source=sample.direction.source,
                 target=sample.direction.target,
                 text=sample.text,
-                translation=tokenizer.decode_as_original(pair.target),
+                translation=_directed(tokenizer, sample).decode_as_original(pair.target),
                 source_ids=pair.source,
                 target_ids=pair.target,
                 log_probs=log_probs.astype(float).round(5).tolist(),
@@ -72,7 +75,7 @@ class Reference:
 
     def tuned_model(self) -> Model:
         """The model, with the settings that depend on how it behaves."""
-        model = self._model
+        model = self.model
         sparse = frozenset(
             name
             for name in model.matrices
@@ -89,22 +92,28 @@ class Reference:
         def error(name: str) -> float:
             seen = self._seen.get(f"input:{name}")
             inputs = np.concatenate(seen) if seen else None
-            return rounding_error(self._model.matrices[name].weight, inputs)
+            return rounding_error(self.model.matrices[name].weight, inputs)
 
-        return sorted(self._model.matrices, key=error, reverse=True)
+        return sorted(self.model.matrices, key=error, reverse=True)
 
-    def _translate(self, tokenizer: Tokenizer, samples: Sequence[Sample]) -> list[Forced]:
+    def watch(self, pairs: Sequence[Forced], observe: Callable[[Arrays], None]) -> list[Floats]:
+        """Scores the pairs, and shows `observe` the inputs of every matrix."""
+        self._engine.network.observe = observe
+        scores = self._engine.score(pairs)
+        self._engine.network.observe = lambda outputs: None
+        return scores
+
+    def translate(self, sources: Sequence[Source]) -> list[Forced]:
+        tokenizer = self._tokenizer
         conventions = tokenizer.conventions
         longest = min(conventions.max_source_tokens, conventions.max_target_tokens, _MAX_TOKENS + 8)
         requests = [
             Request(
-                source=tokenizer.frame(
-                    tokenizer.encode(sample.text)[: longest - 8], sample.direction.marks
-                ),
-                prefix=sample.direction.marks.forced,
+                source=tokenizer.frame(ids[: longest - 8], marks),
+                prefix=marks.forced,
                 max_tokens=longest - 8,
             )
-            for sample in samples
+            for ids, marks in sources
         ]
         outputs = self._engine.generate(requests, Search(banned=conventions.banned))
         return [
@@ -129,4 +138,12 @@ class Reference:
             for place, token in enumerate(sentence.target_ids[:-2]):
                 if source.count(token) == 1:
                     total += float(weights[0, :, place, source.index(token)].mean())
-        return total, -abs(layer + 1 - self._model.stacks["decoder"].layers * 2 / 3)
+        return total, -abs(layer + 1 - self.model.stacks["decoder"].layers * 2 / 3)
+
+
+def as_source(tokenizer: Tokenizer, sample: Sample) -> Source:
+    return _directed(tokenizer, sample).encode(sample.text), sample.direction.marks
+
+
+def _directed(tokenizer: Tokenizer, sample: Sample) -> Tokenizer:
+    return tokenizer.between(sample.direction.source, sample.direction.target)

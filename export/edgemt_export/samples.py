@@ -16,6 +16,8 @@ from edgemt_export.errors import ExportError
 _MAX_SENTENCES = 24
 _MAX_USER_SENTENCES = 64
 
+Texts = Sequence[Sequence[str]]
+
 
 @dataclass(frozen=True, slots=True)
 class Sample:
@@ -23,7 +25,19 @@ class Sample:
     text: str
 
 
-def choose_samples(routes: Sequence[Route], file: Path | None) -> list[Sample]:
+def read_texts(files: Path | Sequence[Path] | None) -> list[list[str]]:
+    """The sentences of each sample file."""
+    texts = []
+    for file in [files] if isinstance(files, Path) else files or ():
+        texts.append([line.strip() for line in read_lines(file) if line.strip()])
+        if not texts[-1]:
+            raise ExportError(f"The sample {file} has no text. Give one sentence on each line.")
+    return texts
+
+
+def choose_samples(
+    routes: Sequence[Route], texts: Texts | None, most: int | None = None
+) -> list[Sample]:
     """Spreads the sentences over the model's pairs, common languages first."""
     built_in = tomllib.loads(
         resources.files(__package__).joinpath("samples.toml").read_text("utf-8")
@@ -39,31 +53,43 @@ def choose_samples(routes: Sequence[Route], file: Path | None) -> list[Sample]:
         return []
 
     sources = [code for code in built_in if directions(code)]
-    texts: dict[str, list[str]] = {code: built_in[code] for code in sources}
-    if file:
-        lines = [line.strip() for line in read_lines(file) if line.strip()]
-        if not lines:
-            raise ExportError(f"The sample {file} has no text. Give one sentence on each line.")
-        spread = lines[:: max(1, len(lines) // _MAX_USER_SENTENCES)]
-        texts = {_language_of(spread, [*sources, *own_sources]): spread}
-    elif not sources:
-        note(
-            f"No sample text is built in for {own_sources[0]}, so the check uses English. "
-            f"For a truer one, give --sample FILE."
-        )
-        texts = {own_sources[0]: built_in["en"]}
+    given: dict[str, list[str]] = {}
+    texts = texts or ()
+    # Of several files, some may be there only for the vocabulary of a target language.
+    written = own_targets if len(texts) > 1 else []
+    for lines in texts:
+        spread = _spread(lines, most or _MAX_USER_SENTENCES)
+        if code := _language_of(spread, [*sources, *own_sources], written):
+            given.setdefault(code, []).extend(spread)
+    chosen = given or {code: built_in[code] for code in sources}
+    if not chosen:
+        if not most:
+            note(
+                f"No sample text is built in for {own_sources[0]}, so the check uses English. "
+                f"For a truer one, give --sample FILE."
+            )
+        chosen = {own_sources[0]: built_in["en"]}
 
     by_source = [
         [Sample(*pair) for pair in zip(cycle(directions(code)), lines, strict=False)]
-        for code, lines in texts.items()
+        for code, lines in chosen.items()
     ]
     mixed = [sample for row in zip_longest(*by_source) for sample in row if sample]
-    return mixed[: _MAX_USER_SENTENCES if file else _MAX_SENTENCES]
+    return mixed[: most or (_MAX_USER_SENTENCES if given else _MAX_SENTENCES)]
 
 
-def _language_of(lines: Sequence[str], sources: Sequence[str]) -> str:
-    if len(set(sources)) == 1:
+def _spread(lines: Sequence[str], count: int) -> Sequence[str]:
+    return lines[:: max(1, len(lines) // count)]
+
+
+def _language_of(
+    lines: Sequence[str], sources: Sequence[str], targets: Sequence[str]
+) -> str | None:
+    """The source language that the lines are in. None if the model only writes that language."""
+    if len({*sources, *targets}) == 1:
         return sources[0]
     from edgemt.text.detect import detect
 
-    return languages.match(detect("\n".join(lines), sources), sources) or sources[0]
+    code = detect("\n".join(lines), [*sources, *targets])
+    fallback = None if languages.match(code, targets) else sources[0]
+    return languages.match(code, sources) or fallback

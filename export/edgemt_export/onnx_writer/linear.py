@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgemt.engines.onnx.layout import SIGNED_STEP
-from edgemt_export.model import Matrix, Model
+from edgemt_export.model import Blocks, Matrix, Model
 from edgemt_export.onnx_writer.graph import Graph
 
 
@@ -22,12 +23,16 @@ class Rounded:
 def linear(graph: Graph, model: Model, name: str, inputs: str) -> str:
     """[rows, inputs] to [rows, outputs]. Applies the ReLU, where the matrix follows one."""
     matrix = model.matrices[name]
-    weight = graph.constant(matrix.weight.T)
     if matrix.scales is None:
         inputs = graph.op("Relu", inputs) if model.follows_relu(name) else inputs
         graph.tap(f"input:{name}", inputs)
-        return add_bias(graph, matrix, graph.op("MatMul", inputs, weight))
+        if matrix.blocks:
+            product = _product_in_4_bits(graph, inputs, matrix.weight, matrix.blocks)
+        else:
+            product = graph.op("MatMul", inputs, graph.constant(matrix.weight.T))
+        return add_bias(graph, matrix, product)
 
+    weight = graph.constant(matrix.weight.T)
     # Rows that are gathered have new neighbours, so only 7-bit inputs are safe from saturation.
     is_sparse = name in model.sparse
     rounded = round_rows(graph, inputs, model.follows_relu(name), seven_bits=is_sparse)
@@ -60,6 +65,20 @@ def round_rows(graph: Graph, inputs: str, relu: bool = False, seven_bits: bool =
     scaled = graph.op("Div", inputs, largest)
     values = graph.op("QuantizeLinear", scaled, graph.constant(step), zero)
     return Rounded(values, zero, largest, step)
+
+
+def _product_in_4_bits(graph: Graph, inputs: str, levels: NDArray[np.int8], blocks: Blocks) -> str:
+    """A lone row would get a kernel of its own, which rounds differently. So one is added."""
+    outputs, width = levels.shape
+    size = width // blocks.scales.shape[1]
+    pairs = (levels + 8).astype(np.uint8).reshape(outputs, -1, size // 2, 2)
+    packed = graph.constant(pairs[..., 0] | pairs[..., 1] << 4)
+    scaled = graph.op("Mul", inputs, graph.constant(blocks.input_scales))
+    padded = graph.op("Pad", scaled, graph.constant([0, 0, 1, 0]))
+    shape = {"K": width, "N": outputs, "bits": 4, "block_size": size}
+    scales = graph.constant(blocks.scales)
+    product = graph.op("MatMulNBits", padded, packed, scales, accuracy_level=4, **shape)
+    return graph.op("Slice", product, graph.constant([0]), graph.constant([-1]))
 
 
 def _without_zero_columns(graph: Graph, values: str, weight: str, width: int) -> tuple[str, str]:
