@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from edgemt.bundle import MANIFEST, TOKENIZER, Bundle, Manifest, checksum
@@ -11,12 +12,17 @@ from edgemt.console import note
 from edgemt.files import replacing
 from edgemt.store import store_path
 from edgemt.tokenizer import Tokenizer
+from edgemt_export.adapters.add import CT2_LIMIT
+from edgemt_export.adapters.folders import Base, Trained, fingerprint, read_adapters
+from edgemt_export.adapters.install import NOTICE, install
 from edgemt_export.checked import WRITERS, Job, Written
 from edgemt_export.checkpoints.locate import (
+    BOTTLENECK_CONFIG,
     UNKNOWN_LICENCE,
     Checkpoint,
     card_field,
     locate,
+    locate_base,
     read_json,
 )
 from edgemt_export.checkpoints.routes import Pair
@@ -25,9 +31,11 @@ from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
 from edgemt_export.fidelity import compare_with_original
 from edgemt_export.reference import Reference
-from edgemt_export.samples import choose_samples
+from edgemt_export.samples import choose_samples, read_texts
 
 _AS_THE_FILES_SAY = Pair()
+# The name of a bottleneck adapter that is exported by itself.
+_DEFAULT = "default"
 
 
 def export(
@@ -37,20 +45,36 @@ def export(
     int8: bool = True,
     engines: Sequence[str] = ("onnx",),
     pair: Pair = _AS_THE_FILES_SAY,
-    sample: Path | None = None,
+    sample: Path | Sequence[Path] | None = None,
+    adapters: Mapping[str, Path] | None = None,
 ) -> Bundle:
-    """Exports a hub id, catalogue name or folder. Without `output` it goes into the store."""
+    """Exports a hub id, catalogue name or folder. Without `output` it goes into the store.
+
+    `adapters`, folders by name, stay beside the model. So does a `model` that is a bottleneck.
+    """
     output = output or store_path() / _store_name(str(model))
-    _check_replaceable(output)
-    checkpoint = locate(str(model))
+    check_replaceable(output)
+    own = Path(model) if Path(model, BOTTLENECK_CONFIG).is_file() else None
+    kept = _read_adapters(adapters or {}, own, engines)
+    checkpoint = locate_base(own, BOTTLENECK_CONFIG) if own else locate(str(model))
     if is_noncommercial(checkpoint.licence):
         note(f"Licence: {checkpoint.licence}. This model is for non-commercial use only.")
-    tokenizer = read_tokenizer(checkpoint, pair)
-    samples = choose_samples(tokenizer.conventions.routes, sample)
+    tokenizer = read_tokenizer(replace(checkpoint, adapter=own) if own else checkpoint, pair)
+    routes, texts = tokenizer.conventions.routes, read_texts(sample)
+    samples = choose_samples(routes, texts)
+    if own and not kept[_DEFAULT].targets:
+        everywhere = [code for route in routes for code in route.targets]
+        kept[_DEFAULT] = replace(kept[_DEFAULT], targets=everywhere)
+    weights = read_model(checkpoint)
+    base = Base(
+        checkpoint.origin, fingerprint(weights), None if checkpoint.adapter else checkpoint.folder
+    )
+    base.check(kept.values())
 
     with replacing(output) as folder:
         scratch = folder / "scratch"
-        reference = Reference(read_model(checkpoint), tokenizer, samples, scratch)
+        reference = Reference(weights, tokenizer, samples, scratch)
+        del weights  # Trimming can then free the full tables.
         sentences = reference.sentences
         compared = compare_with_original(checkpoint, tokenizer.conventions, samples, sentences)
         note(f"Original: {compared}")
@@ -62,8 +86,20 @@ def export(
         del job, reference  # Windows cannot delete files that are open.
         shutil.rmtree(scratch)
         Checks(sentences, {name: result.gap for name, result in written.items()}).save(folder)
-        _finish(folder, checkpoint, tokenizer, written)
+        _finish(folder, checkpoint, tokenizer, written, base.fingerprint)
+        if kept:
+            install(Bundle.open(folder), kept)
     return Bundle.open(output)
+
+
+def _read_adapters(
+    folders: Mapping[str, Path], own: Path | None, engines: Sequence[str]
+) -> dict[str, Trained]:
+    if (own or folders) and "ct2" in engines:
+        raise ExportError(f"{CT2_LIMIT} Export with --engine onnx.")
+    if own and _DEFAULT in folders:
+        raise ExportError(f"The name {_DEFAULT} goes to {own}. Give the other adapter another.")
+    return read_adapters({_DEFAULT: own, **folders} if own else folders)
 
 
 def _store_name(model: str) -> str:
@@ -71,7 +107,7 @@ def _store_name(model: str) -> str:
     return entry.name if entry else Path(model).resolve().name
 
 
-def _check_replaceable(output: Path) -> None:
+def check_replaceable(output: Path) -> None:
     if not output.exists() or (output.is_dir() and not any(output.iterdir())):
         return
     known = {MANIFEST, *read_json(output / MANIFEST).get("checksums", ())}
@@ -85,10 +121,14 @@ def _check_replaceable(output: Path) -> None:
 
 
 def _finish(
-    folder: Path, checkpoint: Checkpoint, tokenizer: Tokenizer, written: Mapping[str, Written]
+    folder: Path,
+    checkpoint: Checkpoint,
+    tokenizer: Tokenizer,
+    written: Mapping[str, Written],
+    fingerprint: str,
 ) -> None:
     tokenizer.save(folder / TOKENIZER)
-    (folder / "NOTICE").write_text(_notice(checkpoint), "utf-8")
+    (folder / NOTICE).write_text(_notice(checkpoint), "utf-8")
     files = sorted(file for file in folder.rglob("*") if file.is_file())
     Manifest(
         family=checkpoint.family.name,
@@ -100,6 +140,7 @@ def _finish(
         ],
         engines={name: result.precision for name, result in written.items()},
         checksums={file.relative_to(folder).as_posix(): checksum(file) for file in files},
+        fingerprint=fingerprint,
     ).save(folder)
 
 

@@ -8,7 +8,7 @@ import torch
 from safetensors.torch import save_file
 from torch import nn
 
-from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, BOTTLENECK_WEIGHTS
+from edgemt_export.checkpoints.locate import BASE_NAME, BOTTLENECK_CONFIG, BOTTLENECK_WEIGHTS
 from edgemt_export.checkpoints.tensors import read_tensors
 from edgemt_export.errors import ExportError
 
@@ -63,7 +63,7 @@ def save(model: Any, folder: Path, base: str) -> None:
     }
     folder.mkdir(parents=True, exist_ok=True)
     save_file(tensors, folder / BOTTLENECK_WEIGHTS)
-    config = {"base_model_name_or_path": base}
+    config = {BASE_NAME: base}
     (folder / BOTTLENECK_CONFIG).write_text(json.dumps(config, indent=1), "utf-8")
 
 

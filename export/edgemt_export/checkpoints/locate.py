@@ -18,6 +18,7 @@ from edgemt_export.families import Family, family_of
 ADAPTER_CONFIG = "adapter_config.json"
 BOTTLENECK_CONFIG = "bottleneck.json"
 BOTTLENECK_WEIGHTS = "bottleneck.safetensors"
+BASE_NAME = "base_model_name_or_path"
 UNKNOWN_LICENCE = "unknown"
 
 _SMALL_FILES = ["*.json", "*.model", "*.spm", "README.md"]
@@ -62,8 +63,13 @@ def locate(name: str) -> Checkpoint:
     folder = Path(name) if is_local else _download(name, _SMALL_FILES)
     origin = folder.resolve().name if is_local else name  # A bundle should not leak local paths.
 
+    if (folder / BOTTLENECK_CONFIG).is_file():
+        raise ExportError(
+            f"{name} is a bottleneck adapter, which cannot be merged into a model. "
+            f"Give its base, or the bundle that edgemt-export makes of its folder."
+        )
     if (folder / ADAPTER_CONFIG).is_file() and not (folder / "config.json").is_file():
-        base = _locate_base(folder)
+        base = locate_base(folder)
         own = card_field(folder, "license")
         licence = own if own and is_noncommercial(own) else base.licence
         checkpoint = replace(
@@ -100,9 +106,9 @@ def read_json(path: Path) -> dict[str, Any]:
         raise ExportError(f"{path} is not a JSON object: {error}") from error
 
 
-def _locate_base(adapter: Path) -> Checkpoint:
-    name = read_json(adapter / ADAPTER_CONFIG).get("base_model_name_or_path")
-    remedy = f"Set base_model_name_or_path in {adapter / ADAPTER_CONFIG} to its hub id or folder."
+def locate_base(adapter: Path, config: str = ADAPTER_CONFIG) -> Checkpoint:
+    name = read_json(adapter / config).get(BASE_NAME)
+    remedy = f"Set {BASE_NAME} in {adapter / config} to its hub id or folder."
     if not name:
         raise ExportError(f"The adapter {adapter} does not name its base model. {remedy}")
     # A relative path was relative to where training ran, which is usually above the adapter.

@@ -1,7 +1,8 @@
-"""Merges a PEFT LoRA into its base's tensors, exactly or not at all."""
+"""Reads a PEFT LoRA, and merges it into its base's tensors, exactly or not at all."""
 
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from edgemt.engines.base import Floats
 from edgemt_export.checkpoints.locate import ADAPTER_CONFIG, read_json
 from edgemt_export.checkpoints.tensors import ADAPTER_FILES, read_tensors
-from edgemt_export.errors import ExportError
+from edgemt_export.errors import ExportError, naming_what_lacks
 
 # Each of these makes the update something other than a fixed sum with the stored base.
 _UNMERGEABLE_OPTIONS = (
@@ -24,14 +25,43 @@ _BASE_CHANGING_STARTS = ("pissa", "olora", "corda", "loftq", "lora_ga")
 _EMBEDDINGS = re.compile(r"(^|\.)(shared|embed_tokens|lm_head)\.")
 
 
-def merge_lora(base: Mapping[str, Floats], adapter: Path) -> dict[str, Floats]:
+@dataclass(frozen=True, slots=True)
+class Update:
+    """A module's weight grows by scale * up @ down."""
+
+    down: Floats
+    up: Floats
+    scale: float
+
+
+@dataclass(frozen=True, slots=True)
+class Lora:
+    config: Mapping[str, Any]
+    updates: Mapping[str, Update]
+    # DoRA's lengths, trained biases, and modules that were saved whole.
+    rest: Mapping[str, Floats]
+
+
+def read_lora(adapter: Path) -> Lora:
     config = read_json(adapter / ADAPTER_CONFIG)
     _check_options(config, adapter)
     stored = {
         name.removeprefix("base_model.model.").replace(".base_layer", ""): array
         for name, array in read_tensors(adapter, ADAPTER_FILES).items()
     }
-    merged = dict(base)
+    updates = {}
+    with naming_what_lacks(str(adapter)):
+        for module in [
+            name.removesuffix(".lora_A.weight") for name in stored if ".lora_A." in name
+        ]:
+            down, up = (stored.pop(f"{module}.lora_{side}.weight") for side in "AB")
+            updates[module] = Update(down, up, _scale(config, module, rank=len(down)))
+    return Lora(config, updates, stored)
+
+
+def merge_lora(base: Mapping[str, Floats], adapter: Path) -> dict[str, Floats]:
+    lora = read_lora(adapter)
+    merged, stored = dict(base), dict(lora.rest)
 
     def original(name: str, shape: tuple[int, ...]) -> Floats:
         if _EMBEDDINGS.search(name) and not (name == "lm_head.weight" and _is_untied(base)):
@@ -40,16 +70,14 @@ def merge_lora(base: Mapping[str, Floats], adapter: Path) -> dict[str, Floats]:
             raise _refusal(adapter, f"its tensor {name} has no place in the base model")
         return merged[name]
 
-    modules = [name.removesuffix(".lora_A.weight") for name in stored if ".lora_A." in name]
-    for module in modules:
-        down, up = stored.pop(f"{module}.lora_A.weight"), stored.pop(f"{module}.lora_B.weight")
-        scale = _scale(config, module, rank=len(down))
-        weight = original(f"{module}.weight", (len(up), down.shape[1])) + scale * (up @ down)
+    for module, update in lora.updates.items():
+        change = update.scale * (update.up @ update.down)
+        weight = original(f"{module}.weight", change.shape) + change
         if (lengths := stored.pop(f"{module}.lora_magnitude_vector", None)) is not None:  # DoRA
             weight *= (lengths / np.linalg.norm(weight, axis=1))[:, None]
         merged[f"{module}.weight"] = weight
-    for name, array in stored.items():  # Trained biases, and modules that were saved whole.
-        if name == "lm_head.weight" and _has_own_head(config):
+    for name, array in stored.items():
+        if name == "lm_head.weight" and _has_own_head(lora.config):
             merged[name] = array
         elif not np.array_equal(array, base.get(name, ())):
             original(name, array.shape)
@@ -91,6 +119,6 @@ def _is_untied(base: Mapping[str, Floats]) -> bool:
 
 def _refusal(adapter: Path, reason: str) -> ExportError:
     return ExportError(
-        f"The adapter {adapter} cannot be merged exactly: {reason}. "
+        f"The adapter {adapter} cannot be applied exactly: {reason}. "
         f"Use a plain LoRA on this base's attention and feed-forward layers."
     )

@@ -1,19 +1,27 @@
 """Writes a Model as ONNX graphs that share one weights file."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from edgemt.engines.onnx import layout
 from edgemt_export.model import Model
 from edgemt_export.onnx_writer.graph import Graph, Weights
 from edgemt_export.onnx_writer.output import output_graph, screen_graph, worth_screening
+from edgemt_export.onnx_writer.sites import Sites
 from edgemt_export.onnx_writer.transformer import decoder_graph, encoder_graph
 
 
-def write_onnx(model: Model, folder: Path, tapped: bool = False) -> None:
-    """With `tapped`, the graphs also put out each matrix's input and each layer's attention."""
+def write_onnx(
+    model: Model, folder: Path, tapped: bool = False, encoder_states: bool = False
+) -> None:
+    """With `tapped`, the graphs also put out each matrix's input and each layer's attention.
+
+    With `encoder_states`, the encoder also puts out its final `states`.
+    """
     folder.mkdir(parents=True)
-    builders = {
-        layout.ENCODER: encoder_graph,
+    builders: dict[str, Callable[[Graph, Model], None]] = {
+        layout.ENCODER: partial(encoder_graph, with_states=encoder_states),
         layout.DECODER: decoder_graph,
         layout.OUTPUT: output_graph,
     }
@@ -21,10 +29,14 @@ def write_onnx(model: Model, folder: Path, tapped: bool = False) -> None:
         builders[layout.SCREEN] = screen_graph
     with (folder / layout.WEIGHTS).open("wb") as file:
         weights = Weights(file)
+        sites = {}
         for name, build in builders.items():
             graph = Graph(weights, tapped)
             build(graph, model)
             graph.save(folder / name)
+            if graph.sites:
+                sites[name] = graph.sites
+        Sites(sites, _query_factors(model)).save(folder)
         decoder = model.stacks["decoder"]
         layout.Layout(
             decoder_heads=decoder.heads,
@@ -35,3 +47,8 @@ def write_onnx(model: Model, folder: Path, tapped: bool = False) -> None:
             target_embedding=weights.table(model.matrices["decoder.embedding"]),
             output=weights.table(model.matrices["output"]),
         ).save(folder)
+
+
+def _query_factors(model: Model) -> dict[str, float]:
+    power = -0.5 if model.family.scales_attention else 0
+    return {name: stack.head_width**power for name, stack in model.stacks.items()}

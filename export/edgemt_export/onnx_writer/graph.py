@@ -1,5 +1,6 @@
 """A small builder for ONNX graphs whose weights lie in a shared file."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -11,6 +12,7 @@ from onnx import helper, numpy_helper
 
 from edgemt.engines.onnx.layout import WEIGHTS, Stored
 from edgemt_export.model import Matrix
+from edgemt_export.onnx_writer.sites import Site
 
 _MICROSOFT = "com.microsoft"
 _MICROSOFT_OPERATORS = {
@@ -58,6 +60,7 @@ class Graph:
 
     def __init__(self, weights: Weights, tapped: bool) -> None:
         self.weights = weights
+        self.sites: dict[str, Site] = {}
         self._tapped = tapped
         self._proto = onnx.GraphProto(name="edgemt")
         self._known: dict[object, list[str]] = {}
@@ -73,6 +76,9 @@ class Graph:
         for node in self._proto.node:
             for names in (node.input, node.output):
                 names[:] = [name if known == value else known for known in names]
+        for key, site in self.sites.items():
+            source, result = (name if end == value else end for end in (site.source, site.result))
+            self.sites[key] = replace(site, source=source, result=result)
         self._proto.output.append(onnx.ValueInfoProto(name=name))
         return name
 

@@ -4,16 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
+from edgemt.engines.base import Floats
 from edgemt_export.model import Model
 from edgemt_export.onnx_writer.graph import Graph
 from edgemt_export.onnx_writer.linear import linear
+from edgemt_export.onnx_writer.sites import Site
 from edgemt_export.positions import relative_buckets
 
 
-def encoder_graph(graph: Graph, model: Model) -> None:
+def encoder_graph(graph: Graph, model: Model, with_states: bool = False) -> None:
     """In: `embedded` [sentences, tokens, width] and `positions` [tokens].
 
     Out: `memory.N`, the keys and values for decoder layer N, [sentences * tokens, 2 * inner].
+    If asked, also `states`, [sentences * tokens, width].
     """
     stack = _Stack(graph, model, "encoder")
     bias = stack.position_bias(graph.reshape(stack.positions, 1, 1, -1))
@@ -24,11 +27,14 @@ def encoder_graph(graph: Graph, model: Model) -> None:
 
         stack.block(f"encoder.{layer}.self", attention)
         stack.block(f"encoder.{layer}.ffn", stack.feed_forward)
+        stack.mark_stream(f"encoder.{layer}")
     states = stack.finish()
     layers = range(model.stacks["decoder"].layers)
-    memories = [linear(graph, model, f"decoder.{layer}.cross.memory", states) for layer in layers]
+    memories = [stack.linear(f"decoder.{layer}.cross.memory", states) for layer in layers]
     for layer, memory in enumerate(memories):
         graph.output(f"memory.{layer}", memory)
+    if with_states:
+        graph.output("states", states)
 
 
 def decoder_graph(graph: Graph, model: Model) -> None:
@@ -72,6 +78,10 @@ def decoder_graph(graph: Graph, model: Model) -> None:
         stack.block(f"decoder.{layer}.self", self_attention)
         stack.block(f"decoder.{layer}.cross", cross_attention)
         stack.block(f"decoder.{layer}.ffn", stack.feed_forward)
+        is_balanced = layer == stack.shape.layers - 1 and not model.family.pre_norm
+        stack.mark_stream(
+            f"decoder.{layer}", getattr(model, "state_factors", None) if is_balanced else None
+        )
     outputs["states"] = stack.finish()
     graph.tap("input:output", outputs["states"])
     for name, value in outputs.items():
@@ -95,6 +105,7 @@ class _Stack:
             table = graph.constant(self.shape.positions)
             stream = graph.op("Add", stream, graph.op("Gather", table, self.positions))
         self._stream = self._norm(f"{name}.embedding", graph.reshape(stream, -1, model.width))
+        self.mark_stream(f"{name}.embedding")
         per_head = graph.constant([-1, self.shape.head_width])
         self._by_heads = graph.op("Concat", graph.op("Shape", embedded, end=2), per_head, axis=0)
 
@@ -105,6 +116,19 @@ class _Stack:
         else:
             change = body(name, self._stream)
             self._stream = self._norm(name, self._graph.op("Add", self._stream, change))
+
+    def linear(self, name: str, inputs: str) -> str:
+        """A matrix product, marked as a site for adapters."""
+        result = linear(self._graph, self._model, name, inputs)
+        outward, inward = self._model.matrices[name].weight.shape
+        rectifies = self._model.follows_relu(name)
+        self._graph.sites[name] = Site(inputs, result, inward, outward, rectifies=rectifies)
+        return result
+
+    def mark_stream(self, name: str, factors: Floats | None = None) -> None:
+        stream, width = self._stream, self._model.width
+        listed = None if factors is None else factors.tolist()
+        self._graph.sites[name] = Site(stream, stream, width, width, factors=listed)
 
     def finish(self) -> str:
         return self._norm(f"{self._name}.final", self._stream)
@@ -126,7 +150,7 @@ class _Stack:
     def heads(self, name: str, inputs: str, parts: int) -> list[str]:
         """Projects to `parts` arrays of [sentences, heads, tokens, head width]."""
         graph = self._graph
-        split = graph.op("Reshape", linear(graph, self._model, name, inputs), self._by_heads)
+        split = graph.op("Reshape", self.linear(name, inputs), self._by_heads)
         heads = graph.op("Transpose", split, perm=[0, 2, 1, 3])
         return graph.ops("Split", parts, heads, axis=1, num_outputs=parts) if parts > 1 else [heads]
 
@@ -138,17 +162,17 @@ class _Stack:
         weights = graph.op("Softmax", graph.op("Add", scores, bias) if bias else scores)
         mixed = graph.op("Transpose", graph.op("MatMul", weights, values), perm=[0, 2, 1, 3])
         merged = graph.reshape(mixed, -1, self.shape.heads * self.shape.head_width)
-        return linear(graph, self._model, f"{name}.out", merged), weights
+        return self.linear(f"{name}.out", merged), weights
 
     def feed_forward(self, name: str, inputs: str) -> str:
         graph, model = self._graph, self._model
-        hidden = linear(graph, model, f"{name}.in", inputs)
+        hidden = self.linear(f"{name}.in", inputs)
         if not model.follows_relu(f"{name}.out"):
             operator, attributes = _ACTIVATIONS[model.activation]
             hidden = graph.op(operator, hidden, **attributes)
         if f"{name}.linear" in model.matrices:
-            hidden = graph.op("Mul", hidden, linear(graph, model, f"{name}.linear", inputs))
-        return linear(graph, model, f"{name}.out", hidden)
+            hidden = graph.op("Mul", hidden, self.linear(f"{name}.linear", inputs))
+        return self.linear(f"{name}.out", hidden)
 
     def _norm(self, name: str, inputs: str) -> str:
         graph, norm = self._graph, self._model.norms.get(name)

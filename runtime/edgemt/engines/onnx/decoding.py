@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from edgemt.engines.base import Floats, Ids, Search
 from edgemt.engines.onnx.cache import Cache, as_mask, keep_rows
+from edgemt.engines.onnx.layout import DECODER
 from edgemt.engines.onnx.network import Network
 
 
@@ -21,7 +22,8 @@ class Decoding:
         self._search = search
         self._banned = list(search.banned)
         self._choose = network.output.chooser(len(sources), search)
-        self._memory = network.encode(sources)
+        self._adapter = network.adapters.get(search.adapter)
+        self._memory = network.encode(sources, self._adapter)
         lengths = np.array([len(source) for source in sources])
         padding = np.arange(self._memory[0].shape[2]) >= lengths[:, None]
         self._source_mask = as_mask(padding)[:, None, None]
@@ -32,14 +34,15 @@ class Decoding:
 
         self._bind(forced.shape[1], positions=np.arange(forced.shape[1]))
         self._run(forced)
-        self.forced_states: Floats = self._states
-        self._states: Floats = self._states[:, -1:].copy()
+        self.forced_states: Floats = self.states
+        # Of the latest step, [sentences, beams, width].
+        self.states: Floats = self.states[:, -1:].copy()
         self._attention = [(rows, attention[:, -1:]) for rows, attention in self._attention]
         self._is_bound = False
 
     def best(self, count: int) -> tuple[Ids, Floats]:
-        sentences, beams, width = self._states.shape
-        ids, log_probs = self._choose(self._states.reshape(-1, width), count, self._banned)
+        sentences, beams, width = self.states.shape
+        ids, log_probs = self._choose(self.states.reshape(-1, width), count, self._banned)
         return ids.reshape(sentences, beams, -1), log_probs.reshape(sentences, beams, -1)
 
     def advance(self, tokens: Ids, parents: Ids | None = None) -> None:
@@ -70,9 +73,7 @@ class Decoding:
         """Binding costs a tenth of a single sentence's step, so it lasts until a shape changes."""
         cache, decoder = self._cache, self._network.decoder
         width = self._network.layout.output.width
-        self._embedded, self._states = np.empty(
-            (2, len(self._sentences), tokens, width), np.float32
-        )
+        self._embedded, self.states = np.empty((2, len(self._sentences), tokens, width), np.float32)
         self._positions = positions
         inputs: dict[str, NDArray[Any]] = {
             "embedded": self._embedded,
@@ -81,8 +82,9 @@ class Decoding:
             "slot_positions": cache.positions[:, None],
             "mask": cache.mask[:, None],
             "source_mask": self._source_mask,
+            **self._adapter.inputs[DECODER],
         }
-        outputs = {"states": self._states.reshape(-1, width)}
+        outputs = {"states": self.states.reshape(-1, width)}
         for index, (memory, cached) in enumerate(zip(self._memory, cache.arrays, strict=True)):
             name = f"{index // 2}.{('keys', 'values')[index % 2]}"
             inputs[f"memory.{name}"] = memory

@@ -5,14 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from edgemt.engines.base import GREEDY, Engine, Floats, Forced, Hypothesis, Request, Search
+from edgemt.engines.base import Engine, Floats, Forced, Hypothesis, Request, Search
 from edgemt.engines.onnx.decoding import Decoding
 from edgemt.engines.onnx.network import Network
-from edgemt.engines.search import beam, greedy
+from edgemt.engines.search import find_paths
 from edgemt.tokenizer import Conventions
 
 
 class OnnxEngine(Engine):
+    can_adapt = True
+    can_sample = True
+
     def __init__(self, folder: Path, conventions: Conventions, threads: int) -> None:
         super().__init__(conventions, threads)
         self.network = Network(folder)
@@ -24,11 +27,7 @@ class OnnxEngine(Engine):
         start, end = self.conventions.start, self.conventions.end
         forced = np.array([[start, *request.prefix] for request in requests])
         decoding = Decoding(self.network, [request.source for request in requests], forced, search)
-        limits = [request.max_tokens for request in requests]
-        if search.beam == 1:
-            paths = greedy(decoding, limits, end)
-        else:
-            paths = beam(decoding, limits, end, search.beam)
+        paths = find_paths(decoding, requests, end, search)
         return [
             self.hypothesis(
                 path.ids,
@@ -40,11 +39,11 @@ class OnnxEngine(Engine):
             for row, (request, path) in enumerate(zip(requests, paths, strict=True))
         ]
 
-    def score_pair(self, pair: Forced) -> Floats:
-        return self.distributions(pair)[np.arange(len(pair.target)), list(pair.target)]
+    def score_pair(self, pair: Forced, adapter: str | None = None) -> Floats:
+        return self.distributions(pair, adapter)[np.arange(len(pair.target)), list(pair.target)]
 
-    def distributions(self, pair: Forced) -> Floats:
+    def distributions(self, pair: Forced, adapter: str | None = None) -> Floats:
         """Log-probabilities of every token at each place of the target, [target, vocabulary]."""
         forced = np.array([[self.conventions.start, *pair.target[:-1]]])
-        decoding = Decoding(self.network, [pair.source], forced, GREEDY)
+        decoding = Decoding(self.network, [pair.source], forced, Search(adapter=adapter))
         return self.network.output.log_probs(decoding.forced_states[0])

@@ -1,6 +1,7 @@
 """The files of a bundle's ONNX engine, as the exporter writes them and the runtime reads them."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -38,6 +39,8 @@ class Layout:
     source_embedding: Stored
     target_embedding: Stored
     output: Stored
+    # With any, the adapted graphs run in place of the plain ones.
+    adapters: Sequence[str] = ()
 
     @classmethod
     def load(cls, folder: Path) -> "Layout":
@@ -47,3 +50,13 @@ class Layout:
 
     def save(self, folder: Path) -> None:
         (folder / LAYOUT).write_text(json.dumps(asdict(self), indent=1), "utf-8")
+
+
+def adapted(graph: str) -> str:
+    """The file of a graph's twin, which has branches for the bundle's adapters."""
+    return f"adapted-{graph}"
+
+
+def adapter_file(folder: Path, name: str, ending: str) -> Path:
+    """The prefix keeps clear of the names that Windows reserves."""
+    return folder / f"adapter-{name}.{ending}"

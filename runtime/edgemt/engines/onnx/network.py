@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from edgemt.engines.base import Floats
-from edgemt.engines.onnx.layout import DECODER, ENCODER, WEIGHTS, Layout
+from edgemt.engines.onnx.adapters import NO_ADAPTER, Adapter, Adapters
+from edgemt.engines.onnx.layout import DECODER, ENCODER, WEIGHTS, Layout, adapted
 from edgemt.engines.onnx.output import OutputLayer
 from edgemt.engines.onnx.session import Arrays, Session
 from edgemt.engines.onnx.table import Table, WeightsFile
@@ -25,8 +26,11 @@ class Network:
         weights = WeightsFile(folder / WEIGHTS)
         self.source_embedding = Table(weights, layout.source_embedding)
         self.target_embedding = Table(weights, layout.target_embedding)
-        self.encoder = Session(folder / ENCODER)
-        self.decoder = Session(folder / DECODER)
+        self.adapters = Adapters(folder, layout.adapters)
+        self.encoder, self.decoder = (
+            Session(folder / (adapted(graph) if layout.adapters else graph))
+            for graph in (ENCODER, DECODER)
+        )
         self.output = OutputLayer(folder, layout, Table(weights, layout.output))
         # Sees everything that the graphs put out. The exporter measures activations with it.
         self.observe: Callable[[Arrays], None] = lambda outputs: None
@@ -37,7 +41,9 @@ class Network:
         shape = sentences, layout.decoder_heads, length, layout.decoder_head_width
         return [np.zeros(shape, np.float32) for _ in range(2 * layout.decoder_layers)]
 
-    def encode(self, sources: Sequence[Sequence[int]]) -> list[Floats]:
+    def encode(
+        self, sources: Sequence[Sequence[int]], adapter: Adapter = NO_ADAPTER
+    ) -> list[Floats]:
         """The keys and values that the decoder attends to, in the shape of `empty_arrays`.
 
         Neighbours of equal length run together, so the encoder needs no padding and no mask.
@@ -49,9 +55,11 @@ class Network:
             at_once = max(1, _ENCODER_TOKENS // length)
             for first in range(0, len(equal), at_once):
                 ids = equal[first : first + at_once]
-                outputs = self.encoder.run(
-                    {"embedded": self.source_embedding.embed(ids), "positions": np.arange(length)}
-                )
+                inputs = {
+                    "embedded": self.source_embedding.embed(ids),
+                    "positions": np.arange(length),
+                }
+                outputs = self.encoder.run({**inputs, **adapter.inputs[ENCODER]})
                 self.observe(outputs)
                 for index, target in enumerate(memory):
                     both = outputs[f"memory.{index // 2}"].reshape(

@@ -42,9 +42,12 @@ class OutputLayer:
         """Finds the `count` likeliest tokens that are not banned, with their log-probabilities.
 
         Both ways choose the same tokens, but the screen only estimates the softmax's sum. That
-        would sway a beam search, so only an occasional one uses it.
+        would sway a beam search, so only an occasional one uses it. A sample never does, as it
+        must be the same in any batch.
         """
-        if search.is_occasional:
+        if search.sampling:
+            suits = False
+        elif search.is_occasional:
             suits = sentences * search.beam <= _MAX_OCCASIONAL_ROWS
         else:
             suits = search.beam == 1 and sentences <= _MAX_SCREENED_ROWS
