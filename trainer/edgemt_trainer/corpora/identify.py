@@ -28,10 +28,14 @@ def check_languages(corpus: Corpus, source: str, target: str) -> None:
         )
 
 
+def is_identifiable(code: str) -> bool:
+    return primary(code) in {primary(known) for known, _ in probabilities("a")}
+
+
 def _language(lines: Sequence[str], said: str) -> str:
     """`said`, unless under a quarter of the lines read as that."""
     telling = [line for line in lines if len(line.encode()) >= _MIN_BYTES]
-    if len(telling) < _MIN_LINES or said not in {primary(code) for code, _ in probabilities("a")}:
+    if len(telling) < _MIN_LINES or not is_identifiable(said):
         return said
     votes = Counter(primary(detect(line, [said])) for line in telling)
     return said if votes[said] >= len(telling) / 4 else votes.most_common(1)[0][0]

@@ -4,19 +4,23 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path, PurePosixPath
+from typing import IO
 
 import xxhash
 
 from edgemt import languages
 from edgemt.console import note
 from edgemt.errors import InputError
-from edgemt.files import decode, replacing
+from edgemt.files import replacing
 from edgemt.formats.pairs import READERS, Pair, read_pairs
+from edgemt.lines import line_batches
 
-_LINE_BREAK = re.compile(r"\s*[\r\n]\s*")
+_ZIP = re.compile(r"(.+\.zip)(?::(.+))?", re.IGNORECASE)
+_BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,20 +38,32 @@ class Corpus:
 
 
 def read_corpus(name: str, source: str, target: str) -> Corpus:
-    """`name` is the prefix of two parallel files, one file with both sides, or `ZIP:DOMAIN`."""
-    try:
-        found = [
-            (_LINE_BREAK.sub(" ", text.strip()), _LINE_BREAK.sub(" ", translation.strip()))
-            for text, translation in _read(name, source, target)
-        ]
-    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
-        raise InputError(f"Cannot unpack {name} ({error}). Fetch or pack it again.") from None
+    found = list(stream_pairs(name, source, target))
     pairs = [pair for pair in found if all(pair)]
     if not pairs:
         raise InputError(f"{name} holds no pairs of {source} and {target}. Check the file.")
     if len(pairs) < len(found):
         note(f"{name}: pairs left out for an empty side: {len(found) - len(pairs):,}.")
     return Corpus(name, pairs)
+
+
+def stream_pairs(name: str, source: str, target: str) -> Iterator[Pair]:
+    """`name` is the prefix of two parallel files, one file with both sides, or `ZIP:DOMAIN`.
+
+    A side may be empty. Sides of unequal length are refused only at the end.
+    """
+    try:
+        for text, translation in _read(name, source, target):
+            yield _one_line(text), _one_line(translation)
+    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
+        raise InputError(f"Cannot unpack {name} ({error}). Fetch or pack it again.") from None
+
+
+def corpus_files(name: str, source: str, target: str) -> list[Path]:
+    """Every file that `name` may stand for, whether it exists or not."""
+    packed = _ZIP.fullmatch(name)
+    sides = [Path(f"{name}.{code}{end}") for code in (source, target) for end in ("", ".gz")]
+    return [Path(packed[1] if packed else name), *sides]
 
 
 def write_corpus(pairs: list[Pair], prefix: Path, source: str, target: str) -> None:
@@ -63,10 +79,10 @@ def parallel_files(prefix: str, source: str, target: str) -> list[Path]:
 
 
 def _read(name: str, source: str, target: str) -> Iterable[Pair]:
-    if packed := re.fullmatch(r"(.+\.zip)(?::(.+))?", name, re.IGNORECASE):
+    if packed := _ZIP.fullmatch(name):
         pairs = _alternating(Path(packed[1]), packed[2])
         english_is_target = languages.primary(target) == "en"
-        return [(second, first) for first, second in pairs] if english_is_target else pairs
+        return ((second, first) for first, second in pairs) if english_is_target else pairs
     files = parallel_files(name, source, target)
     if len(files) == 2:
         return _parallel(*files)
@@ -79,23 +95,19 @@ def _read(name: str, source: str, target: str) -> Iterable[Pair]:
     )
 
 
-def _parallel(first: Path, second: Path) -> list[Pair]:
-    sources, targets = (
-        _lines(gzip.decompress(data) if path.suffix == ".gz" else data, path)
-        for path, data in ((first, first.read_bytes()), (second, second.read_bytes()))
-    )
+def _parallel(first: Path, second: Path) -> Iterator[Pair]:
+    with _open(first) as one, _open(second) as other:
+        sources, targets = _Lines(one, first), _Lines(other, second)
+        yield from (pair for pair in zip_longest(sources, targets) if None not in pair)
     # Blank lines at the end pair up with text only if the files are then equally long.
-    if len(sources) != len(targets):
-        sources, targets = _trimmed(sources), _trimmed(targets)
-    if len(sources) != len(targets):
+    if sources.total != targets.total and sources.filled != targets.filled:
         raise InputError(
-            f"{first} has {len(sources)} lines and {second} has {len(targets)}. "
+            f"{first} has {sources.filled} lines and {second} has {targets.filled}. "
             f"Each line must be the translation of the same line of the other file."
         )
-    return list(zip(sources, targets, strict=True))
 
 
-def _alternating(path: Path, domain: str | None) -> list[Pair]:
+def _alternating(path: Path, domain: str | None) -> Iterator[Pair]:
     """UM-Corpus: a text file for each domain, such as Bi-Science.txt, with English first."""
     with zipfile.ZipFile(path) as archive:
         members = [
@@ -109,25 +121,48 @@ def _alternating(path: Path, domain: str | None) -> list[Pair]:
             raise InputError(
                 f"Name one domain of {path}, as {path}:DOMAIN. Its text files are: {names}."
             )
-        lines = _lines(archive.read(chosen[0]), f"{path}:{chosen[0]}")
-    if len(lines) % 2:
-        lines = _trimmed(lines)
-    if len(lines) % 2:
+        with archive.open(chosen[0]) as stream:
+            lines = _Lines(stream, f"{path}:{chosen[0]}")
+            alternate = iter(lines)
+            yield from zip(alternate, alternate, strict=False)
+    if lines.total % 2 and lines.filled % 2:
         raise InputError(
-            f"{chosen[0]} in {path} has {len(lines) // 2 + 1} lines of one language and "
-            f"{len(lines) // 2} of the other. Each line must be followed by its translation."
+            f"{chosen[0]} in {path} has {lines.filled // 2 + 1} lines of one language and "
+            f"{lines.filled // 2} of the other. Each line must be followed by its translation."
         )
-    return list(zip(lines[::2], lines[1::2], strict=True))
 
 
-def _lines(data: bytes, name: object) -> list[str]:
+def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
+    return gzip.open(path) if path.suffix == ".gz" else path.open("rb")
+
+
+@dataclass(slots=True)
+class _Lines:
     """A stray carriage return or U+2028 ends no line: that would shift one side."""
-    text = decode(data, name).replace("\ufeff", "")
-    end = "\n" if "\n" in text else "\r"
-    return text.removesuffix(end).split(end) if text else []
+
+    stream: IO[bytes] | gzip.GzipFile
+    name: object
+    # How many lines have been read, and how many without the blank ones at their end.
+    total: int = 0
+    filled: int = 0
+
+    def __iter__(self) -> Iterator[str]:
+        end = b"\n" if b"\n" in self.stream.read(_BLOCK_BYTES) else b"\r"
+        self.stream.seek(0)
+
+        def read(size: int) -> bytes:
+            return self.stream.read(size).replace(end, b"\n").replace(b"\0", b" ")
+
+        for batch in line_batches(read, self.name, _BLOCK_BYTES, live=False):
+            for marked in batch:
+                line = marked.replace("\ufeff", "").strip()
+                self.total += 1
+                if line:
+                    self.filled = self.total
+                yield line
 
 
-def _trimmed(lines: list[str]) -> list[str]:
-    while lines and not lines[-1].strip():
-        lines.pop()
-    return lines
+def _one_line(text: str) -> str:
+    if "\n" not in text and "\r" not in text:
+        return text.strip()
+    return " ".join(filter(None, map(str.strip, re.split(r"[\r\n]", text))))
