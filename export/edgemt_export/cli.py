@@ -27,6 +27,9 @@ def _parser() -> argparse.ArgumentParser:
     add("-o", "--output", type=Path, help="the bundle's folder (default: in the model store)")
     precision = parser.add_mutually_exclusive_group()
     precision.add_argument("--int8", action="store_true", help="8-bit weights (the default)")
+    precision.add_argument(
+        "--int4", action="store_true", help="4-bit weights where the model bears them (ONNX only)"
+    )
     precision.add_argument("--float32", action="store_true", help="the weights as they are")
     add("--engine", choices=[*ENGINES, "all"], default="onnx")
     add(
@@ -36,6 +39,13 @@ def _parser() -> argparse.ArgumentParser:
         action="extend",
         metavar="FILE",
         help="text to check on, a sentence a line, one file for each language",
+    )
+    add(
+        "--languages",
+        type=lambda codes: codes.split(","),
+        default=[],
+        metavar="CODE,CODE",
+        help="keep only these languages and their vocabulary",
     )
     add("--from", dest="source", metavar="CODE", help="keep, or name, this source language")
     add("--to", dest="target", metavar="CODE", help="keep, or name, this target language")
@@ -73,7 +83,9 @@ def _export(options: argparse.Namespace, adapters: dict[str, Path]) -> Bundle:
         options.model,
         options.output,
         int8=not options.float32,
+        int4=options.int4,
         engines=engines,
+        languages=options.languages,
         pair=Pair(source=options.source, target=options.target, prompt=options.prompt),
         sample=options.sample,
         adapters=adapters,

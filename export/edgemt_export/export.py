@@ -15,7 +15,7 @@ from edgemt.tokenizer import Tokenizer
 from edgemt_export.adapters.add import CT2_LIMIT
 from edgemt_export.adapters.folders import Base, Trained, fingerprint, read_adapters
 from edgemt_export.adapters.install import NOTICE, install
-from edgemt_export.checked import WRITERS, Job, Written
+from edgemt_export.checked import WRITERS, Job, Written, check_precision
 from edgemt_export.checkpoints.locate import (
     BOTTLENECK_CONFIG,
     UNKNOWN_LICENCE,
@@ -30,8 +30,10 @@ from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
 from edgemt_export.fidelity import compare_with_original
+from edgemt_export.int4.calibration import calibration_for
 from edgemt_export.reference import Reference
 from edgemt_export.samples import choose_samples, read_texts
+from edgemt_export.trimming import narrow, trim_checked
 
 _AS_THE_FILES_SAY = Pair()
 # The name of a bottleneck adapter that is exported by itself.
@@ -43,8 +45,10 @@ def export(
     output: Path | None = None,
     *,
     int8: bool = True,
+    int4: bool = False,
     engines: Sequence[str] = ("onnx",),
     pair: Pair = _AS_THE_FILES_SAY,
+    languages: Sequence[str] = (),
     sample: Path | Sequence[Path] | None = None,
     adapters: Mapping[str, Path] | None = None,
 ) -> Bundle:
@@ -52,6 +56,7 @@ def export(
 
     `adapters`, folders by name, stay beside the model. So does a `model` that is a bottleneck.
     """
+    check_precision(engines, int4)
     output = output or store_path() / _store_name(str(model))
     check_replaceable(output)
     own = Path(model) if Path(model, BOTTLENECK_CONFIG).is_file() else None
@@ -60,6 +65,7 @@ def export(
     if is_noncommercial(checkpoint.licence):
         note(f"Licence: {checkpoint.licence}. This model is for non-commercial use only.")
     tokenizer = read_tokenizer(replace(checkpoint, adapter=own) if own else checkpoint, pair)
+    tokenizer = narrow(tokenizer, languages)
     routes, texts = tokenizer.conventions.routes, read_texts(sample)
     samples = choose_samples(routes, texts)
     if own and not kept[_DEFAULT].targets:
@@ -75,10 +81,17 @@ def export(
         scratch = folder / "scratch"
         reference = Reference(weights, tokenizer, samples, scratch)
         del weights  # Trimming can then free the full tables.
-        sentences = reference.sentences
-        compared = compare_with_original(checkpoint, tokenizer.conventions, samples, sentences)
+        compared = compare_with_original(
+            checkpoint, tokenizer.conventions, samples, reference.sentences
+        )
         note(f"Original: {compared}")
-        job = Job(reference.tuned_model(), tokenizer.conventions, reference, int8)
+        if languages:
+            reference, tokenizer = trim_checked(
+                reference, tokenizer, languages, texts, scratch / "trimmed"
+            )
+        sentences = reference.sentences
+        calibration = calibration_for(tokenizer, samples, texts) if int4 else None
+        job = Job(reference.tuned_model(), tokenizer.conventions, reference, int8, calibration)
         written = {}
         for name in engines:
             written[name] = result = WRITERS[name](job, folder / name)

@@ -41,8 +41,8 @@ def install(draft: Bundle, adapters: Mapping[str, Trained]) -> None:
         files = sorted(folder.glob(adapter_file(folder, name, "*").name))
         written += files
         megabytes = sum(file.stat().st_size for file in files) / 1e6
-        use = ", ".join(entries[name].targets) or "those who ask for it"
-        note(f"Adapter {name}: {entries[name].kind}, {megabytes:.1f} MB, used for {use}")
+        use = f"into {', '.join(entries[name].targets)}" if entries[name].targets else "by name"
+        note(f"Adapter {name}: {entries[name].kind}, {megabytes:.1f} MB, used {use}")
     licence = _credit(draft, adapters)
     changed = {file.relative_to(draft.path).as_posix(): checksum(file) for file in written}
     checksums = {**manifest.checksums, **changed}

@@ -13,7 +13,7 @@ from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progr
 
 from edgemt.catalog import find_entry, is_noncommercial
 from edgemt_export.errors import ExportError
-from edgemt_export.families import Family, family_of
+from edgemt_export.families import Family, read_config
 
 ADAPTER_CONFIG = "adapter_config.json"
 BOTTLENECK_CONFIG = "bottleneck.json"
@@ -21,7 +21,7 @@ BOTTLENECK_WEIGHTS = "bottleneck.safetensors"
 BASE_NAME = "base_model_name_or_path"
 UNKNOWN_LICENCE = "unknown"
 
-_SMALL_FILES = ["*.json", "*.model", "*.spm", "README.md"]
+_SMALL_FILES = ["*.json", "*.model", "*.spm", "model.SRC", "model.TGT", "README.md"]
 _SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
 
@@ -76,13 +76,13 @@ def locate(name: str) -> Checkpoint:
             base, origin=f"{base.origin} + {origin}", licence=licence, adapter=folder
         )
     else:
-        config = read_json(folder / "config.json")
-        if not config:
+        stored = read_json(folder / "config.json")
+        if not stored:
             raise ExportError(
                 f"{name} has no config.json or {ADAPTER_CONFIG}. "
                 f"Give a folder that save_pretrained wrote."
             )
-        family = family_of(config.get("model_type"), name)
+        family, config = read_config(stored, name)
         checkpoint = Checkpoint(
             origin=origin,
             licence=entry.licence if entry else _licence(folder, config),

@@ -79,9 +79,7 @@ def decoder_graph(graph: Graph, model: Model) -> None:
         stack.block(f"decoder.{layer}.cross", cross_attention)
         stack.block(f"decoder.{layer}.ffn", stack.feed_forward)
         is_balanced = layer == stack.shape.layers - 1 and not model.family.pre_norm
-        stack.mark_stream(
-            f"decoder.{layer}", getattr(model, "state_factors", None) if is_balanced else None
-        )
+        stack.mark_stream(f"decoder.{layer}", model.state_factors if is_balanced else None)
     outputs["states"] = stack.finish()
     graph.tap("input:output", outputs["states"])
     for name, value in outputs.items():
