@@ -9,11 +9,10 @@ from typing import Literal
 from edgemt.errors import InputError
 from edgemt_trainer.schema import option
 
-Architecture = Literal["marian", "t5", "m2m_100", "mbart"]
-
 # Marian normalizes after each block, which lets deeper stacks diverge.
 _DEEPEST_POST_NORM = 12
 _HEAD_WIDTH = 64
+_SPECIAL = ("<s>", "<pad>", "<unk>", "<mask>")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,8 +21,8 @@ class Create:
     target: str = option("the target language, such as de")
     languages: tuple[str, ...] = option("further languages, for a multilingual model", ())
     train: tuple[str, ...] = option("the corpora to learn the vocabulary from")
-    family: Architecture | None = option(
-        "default: marian, or m2m_100 for further languages or over 12 layers", None
+    family: Literal["auto", "marian", "t5", "m2m_100", "mbart"] = option(
+        "auto: marian, or m2m_100 for further languages or over 12 layers", "auto"
     )
     encoder_layers: int = option("the encoder's depth", 6, least=1, below=201)
     decoder_layers: int = option("the decoder's depth", 6, least=1, below=201)
@@ -56,20 +55,23 @@ class Create:
         return (self.source, self.target, *self.languages)
 
     @property
-    def architecture(self) -> Architecture:
-        return self.family or ("m2m_100" if self._beyond_marian() else "marian")
+    def architecture(self) -> str:
+        if self.family != "auto":
+            return self.family
+        return "m2m_100" if self._beyond_marian() else "marian"
+
+    @property
+    def depths(self) -> dict[str, int]:
+        return {"encoder": self.encoder_layers, "decoder": self.decoder_layers}
 
     @property
     def head_count(self) -> int:
         return self.heads or max(1, self.width // _HEAD_WIDTH)
 
     def _beyond_marian(self) -> str | None:
-        if max(self.encoder_layers, self.decoder_layers) > _DEEPEST_POST_NORM:
+        if max(self.depths.values()) > _DEEPEST_POST_NORM:
             return f"more than {_DEEPEST_POST_NORM} layers, which need pre-norm"
         return "more than one pair" if self.languages else None
-
-
-_SPECIAL = ("<s>", "<pad>", "<unk>", "<mask>")
 
 
 @dataclass(frozen=True, kw_only=True)

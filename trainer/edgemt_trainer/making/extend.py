@@ -1,0 +1,109 @@
+"""Gives a model the tokens for languages that it lacks. Fine-tuning then teaches it those."""
+
+import re
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from edgemt import languages
+from edgemt.console import note
+from edgemt.errors import InputError
+from edgemt.text.alphabet import Alphabet
+from edgemt.tokenizer import Tokenizer
+from edgemt_export.checkpoints.locate import Checkpoint, locate
+from edgemt_export.checkpoints.routes import LISTED_LANGUAGES, Pair, t5_prompts
+from edgemt_export.checkpoints.tokenizers import read_tokenizer
+from edgemt_export.checkpoints.vocabulary import Vocabulary, read_vocabulary
+from edgemt_export.original import load_original
+from edgemt_trainer.making.checkpoint import drafting, next_command, t5_tasks
+from edgemt_trainer.making.codes import Codes, read_codes
+from edgemt_trainer.making.options import Extend
+from edgemt_trainer.making.pieces import SPACE, further_pieces, processor_of
+from edgemt_trainer.making.rows import plain_spellings, start_rows
+from edgemt_trainer.making.text import sample_text
+from edgemt_trainer.making.tokens import add_tokens, configure
+from edgemt_trainer.saving import copy_tokenizer, write_card
+
+_NOT_CJK_PUNCTUATION = re.compile("[^\u3001-\u303f]+")
+
+
+def extend(options: Extend) -> str:
+    """Returns the outcome in words."""
+    checkpoint = locate(options.model)
+    vocabulary = _extensible_vocabulary(checkpoint)
+    tokenizer = read_tokenizer(checkpoint, Pair())
+    codes = read_codes(checkpoint, vocabulary, tokenizer.conventions.routes)
+    new_codes = codes.further(options.languages)
+    related = codes.relatives(new_codes, options.relatives)
+    sample = sample_text(
+        options.train,
+        options.languages,
+        options.seed,
+        pair=(options.source, options.languages[0]),
+        normalize=_normalizer(tokenizer, vocabulary),
+    )
+    with drafting(options, sample) as folder:
+        pieces = further_pieces(vocabulary, sample, options.pieces)
+        copy_tokenizer(checkpoint, folder)
+        added = add_tokens(folder, vocabulary, pieces, list(new_codes.values()))
+        ids = {**vocabulary.source_ids, **added}
+        new_pieces = {piece: row for piece, row in added.items() if piece in pieces}
+        starts = plain_spellings(vocabulary, new_pieces)
+        starts |= {ids[code]: [ids[old] for old in olds] for code, olds in related.items()}
+
+        model = load_original(checkpoint)
+        start_rows(model, vocabulary, starts, options.seed)
+        if tasks := _record_languages(folder, checkpoint, codes, new_codes, options):
+            model.config.task_specific_params = tasks
+        model.save_pretrained(folder)
+        write_card(checkpoint, folder, f"with tokens for {', '.join(options.languages)}")
+    return (
+        f"{options.output}: {checkpoint.origin} with {len(new_pieces):,} new pieces. New language "
+        f"tokens: {', '.join(new_codes.values()) or 'none'}.\n"
+        f"{next_command(options, options.languages, {})}"
+    )
+
+
+def _extensible_vocabulary(checkpoint: Checkpoint) -> Vocabulary:
+    if checkpoint.adapter:
+        raise InputError(f"{checkpoint.origin} is an adapter. Extend its base, then train anew.")
+    vocabulary = read_vocabulary(checkpoint.folder, checkpoint.family.name)
+    is_separate = checkpoint.config.get("share_encoder_decoder_embeddings") is False
+    if is_separate or vocabulary.source_ids != vocabulary.target_ids:
+        raise InputError(
+            f"{checkpoint.origin} has a vocabulary for each side, and extend needs one for both. "
+            f"Start from another model, or from edgemt-train create."
+        )
+    return vocabulary
+
+
+def _normalizer(tokenizer: Tokenizer, vocabulary: Vocabulary) -> Callable[[str], str]:
+    """Text as the model sees it.
+
+    Curly quotes and dashes that it reads as plain ones stay so, since its old languages use them.
+    """
+    alphabet, processor = Alphabet(tokenizer), processor_of(vocabulary.target_model)
+
+    def normalize(text: str) -> str:
+        plain = _NOT_CJK_PUNCTUATION.sub(lambda found: alphabet.normalize(found[0]), text)
+        return str(processor.normalize(plain)).replace(SPACE, " ")
+
+    return normalize
+
+
+def _record_languages(
+    folder: Path, checkpoint: Checkpoint, codes: Codes, new: Mapping[str, str], options: Extend
+) -> dict[str, object] | None:
+    """Writes what the exporter needs to list the languages, or returns it for a T5's config."""
+    if checkpoint.family.name in ("m2m_100", "mbart"):
+        configure(folder, {LISTED_LANGUAGES: {**codes.tokens, **new}})
+    elif checkpoint.family.positions == "relative" and not codes.tokens:
+        tasks = t5_tasks(t5_prompts(checkpoint, Pair()), options.source, options.languages)
+        return {**tasks, **(checkpoint.config.get("task_specific_params") or {})}
+    elif checkpoint.family.name == "marian":  # Its languages may have been only in its name.
+        route = read_tokenizer(checkpoint, Pair()).conventions.routes[0]
+        source = "+".join(route.sources).replace(languages.ANY, "mul")
+        target = "mul" if codes.tokens else next(iter(route.targets))
+        configure(folder, {"source_lang": source, "target_lang": target})
+        if not codes.tokens:
+            note(f"{checkpoint.origin} has no language tokens. Fine-tuning will replace its pair.")
+    return None
