@@ -43,7 +43,11 @@ class Clean:
     )
     max_words: int = option("a longer side is too long", 150, least=1)
     max_ratio: float = option("how far lengths may stray from the corpus's ratio", 1.6, least=1)
-    min_alignment: float = option("0 is no evidence for or against a pair", -2.0, least=-1000)
+    min_alignment: float | None = option(
+        "the least alignment score (default: 1, and less where there is little to go by)",
+        None,
+        least=-1000,
+    )
     embeddings: Literal["minilm", "labse"] = option("the model that judges similarity", "minilm")
     embeddings_from: str | None = option("a folder or hub id with a copy of that model", None)
     min_similarity: float | None = option(

@@ -15,7 +15,9 @@ _MIN_BYTES = 25
 _MIN_LINES = 3
 
 
-def check_languages(corpus: Corpus, source: str, target: str) -> None:
+def check_languages(
+    corpus: Corpus, source: str, target: str, override: str = "--trust-languages"
+) -> None:
     sample = random.Random(0).sample(corpus.pairs, min(len(corpus.pairs), _SAMPLE_PAIRS))
     said = [primary(source), primary(target)]
     found = [_language([pair[side] for pair in sample], said[side]) for side in (0, 1)]
@@ -24,7 +26,7 @@ def check_languages(corpus: Corpus, source: str, target: str) -> None:
         remedy = "Its sides seem swapped" if found == said[::-1] else "It seems mislabelled"
         raise InputError(
             f"{corpus.origin} should be {source} to {target}, but reads as {found[0]} to "
-            f"{found[1]}. {remedy}: check the files, --from and --to, or give --trust-languages."
+            f"{found[1]}. {remedy}: check the files, --from and --to, or give {override}."
         )
 
 
