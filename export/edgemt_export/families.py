@@ -1,10 +1,11 @@
 """What sets the model families apart. Each is a row here, not a code path."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Any, Literal
 
 from edgemt_export.errors import ExportError
+from edgemt_export.indic.config import in_bart_terms
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -74,6 +75,10 @@ class Family:
     scales_attention: bool = True
     positions: Literal["marian_sinusoid", "fairseq_sinusoid", "learned", "relative"]
     first_position: int = 0
+    # Restates a config.json, given with its origin, under the keys that transformers uses.
+    restate: Callable[[Mapping[str, Any], str], Mapping[str, Any]] | None = None
+    # The key of config.json that overrides `embedding_norm`.
+    embedding_norm_key: str = ""
 
 
 _T5 = Family(
@@ -87,6 +92,13 @@ FAMILIES: Mapping[str, Family] = {
     "marian": Family(name="marian", pre_norm=False, positions="marian_sinusoid"),
     "m2m_100": Family(name="m2m_100", positions="fairseq_sinusoid", first_position=2),
     "mbart": Family(name="mbart", embedding_norm=True, positions="learned", first_position=2),
+    "IndicTrans": Family(
+        name="IndicTrans",
+        positions="fairseq_sinusoid",
+        first_position=2,
+        restate=in_bart_terms,
+        embedding_norm_key="layernorm_embedding",
+    ),
 }
 
 
@@ -97,3 +109,11 @@ def family_of(model_type: object, origin: str) -> Family:
             f"Use a checkpoint of one of these types: {', '.join(sorted(FAMILIES))}."
         )
     return FAMILIES[model_type]
+
+
+def read_config(config: Mapping[str, Any], origin: str) -> tuple[Family, Mapping[str, Any]]:
+    """The family that a config.json describes, and the config as the readers expect it."""
+    family = family_of(config.get("model_type"), origin)
+    if config.get(family.embedding_norm_key):
+        family = replace(family, embedding_norm=True)
+    return family, family.restate(config, origin) if family.restate else config

@@ -6,9 +6,14 @@ from typing import Any
 import torch
 import transformers
 
+import edgemt_export.indic.network  # noqa: F401  (teaches transformers IndicTrans2)
 from edgemt.engines.base import Engine, Floats, Forced, Hypothesis, Request, Search
 from edgemt.tokenizer import Conventions
 from edgemt_export.checkpoints.locate import Checkpoint
+from edgemt_export.recorders import BeamRecorder, PathRecorder
+
+# A source token's share of a GPU's memory: its part of the logits, and of a long output's cache.
+_GPU_BYTES_A_TOKEN = 1_250_000
 
 
 def load_original(checkpoint: Checkpoint) -> Any:
@@ -28,23 +33,38 @@ def load_original(checkpoint: Checkpoint) -> Any:
 class TorchEngine(Engine):
     """Runs `model` on the device that it is on, with as many threads as torch is set to."""
 
+    can_sample = True
+
     def __init__(self, model: Any, conventions: Conventions) -> None:
         super().__init__(conventions, workers=1)
         self._model = model
-        if model.device.type != "cpu":
-            self.batch_tokens = 16_000
+        if model.device.type == "cuda":
+            memory = torch.cuda.get_device_properties(model.device).total_memory
+            self.batch_tokens = memory // _GPU_BYTES_A_TOKEN
+
+    def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
+        try:
+            return self._generate(requests, search)
+        except torch.OutOfMemoryError:
+            if len(requests) == 1:
+                raise
+        # Out here, since the error's traceback holds on to the failed attempt's tensors.
+        halves = requests[: len(requests) // 2], requests[len(requests) // 2 :]
+        return [found for half in halves for found in self.generate_batch(half, search)]
 
     @torch.inference_mode()
-    def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
+    def _generate(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
         conventions, config = self.conventions, self._model.config
         forced = self._padded([[conventions.start, *request.prefix] for request in requests])
-        recorder = _Recorder(search, forced.shape[1])
-        is_greedy = search.beam == 1
+        is_greedy = search.beam == 1 or search.sampling is not None
+        recorder: PathRecorder | BeamRecorder = (
+            PathRecorder(search, requests) if is_greedy else BeamRecorder(search, forced.shape[1])
+        )
         sequences = self._model.generate(
             **self._encoder_inputs([request.source for request in requests]),
             decoder_input_ids=forced,
             max_new_tokens=requests[0].max_tokens,
-            num_beams=search.beam,
+            num_beams=1 if is_greedy else search.beam,
             logits_processor=transformers.LogitsProcessorList([recorder]),
             # The cache of transformers fails where T5's decoder is deeper than its encoder.
             use_cache=getattr(config, "num_decoder_layers", 0) <= getattr(config, "num_layers", 0),
@@ -103,29 +123,6 @@ _PLAIN_SEARCH: dict[str, Any] = {
     "no_repeat_ngram_size": 0,
     "repetition_penalty": 1.0,
 }
-
-
-class _Recorder(transformers.LogitsProcessor):
-    """Bans tokens, and notes the likeliest ones after each prefix that the search looks at.
-
-    `output_scores` would keep every step's whole logits, and so distort peak memory.
-    """
-
-    def __init__(self, search: Search, forced: int) -> None:
-        self._search, self._forced = search, forced
-        self._seen: dict[tuple[int, ...], dict[int, float]] = {}
-
-    def __call__(self, input_ids: Any, scores: Any) -> Any:
-        scores = scores.log_softmax(-1)
-        scores[:, list(self._search.banned)] = -torch.inf
-        beam = self._search.beam
-        values, tokens = (part.tolist() for part in scores.topk(2 * beam))
-        for row, prefix in enumerate(input_ids[:, self._forced :].tolist()):
-            self._seen[row // beam, *prefix] = dict(zip(tokens[row], values[row], strict=True))
-        return scores
-
-    def log_prob(self, sentence: int, ids: Sequence[int]) -> float:
-        return sum(self._seen[sentence, *ids[:place]][token] for place, token in enumerate(ids))
 
 
 def _use_eager_attention(model: Any) -> None:

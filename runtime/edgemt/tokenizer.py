@@ -1,15 +1,17 @@
 """Text to token ids and back, the same way for every family."""
 
+import copy
 import functools
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
+from edgemt.rewriting import Writing
 from edgemt.routes import Marks, Route
 
 CONVENTIONS = "conventions.json"
@@ -32,11 +34,21 @@ class Conventions:
     foreign: Mapping[str, int]
     # Whether the original tokenizer closes up the space before punctuation.
     tidies: bool
+    # By the routes' language codes, where the model has its own form of the text.
+    writings: Mapping[str, Writing] = field(default_factory=dict)
 
     @classmethod
     def load(cls, folder: Path) -> "Conventions":
         fields = json.loads((folder / CONVENTIONS).read_bytes())
-        return cls(**fields | {"routes": [Route.from_json(route) for route in fields["routes"]]})
+        routes = [Route.from_json(route) for route in fields["routes"]]
+        writings = {code: Writing.from_json(it) for code, it in fields.get("writings", {}).items()}
+        return cls(**fields | {"routes": routes, "writings": writings})
+
+    def save(self, folder: Path) -> None:
+        fields = asdict(self)
+        if not self.writings:  # So that older runtimes still read the bundle.
+            del fields["writings"]
+        (folder / CONVENTIONS).write_text(json.dumps(fields), "utf-8")
 
 
 class Tokenizer:
@@ -50,11 +62,13 @@ class Tokenizer:
     ) -> None:
         self.conventions = conventions
         self._pieces = SentencePieceProcessor(model_proto=model)
-        self._ids = ids
+        self.source_ids = ids
         self._spellings = spellings
         ends = np.flatnonzero(np.frombuffer(spellings, np.uint8) == 0)
-        self.can_write = functools.lru_cache(maxsize=1000)(self._search_spellings)
+        self.can_write = functools.lru_cache(maxsize=1000)(functools.partial(_can_write, spellings))
         self._starts = np.concatenate([[0], ends + 1])
+        self._source: Writing | None = None
+        self._target: Writing | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Tokenizer":
@@ -67,14 +81,33 @@ class Tokenizer:
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
-        (folder / CONVENTIONS).write_text(json.dumps(asdict(self.conventions)), "utf-8")
-        (folder / "source.model").write_bytes(self._pieces.serialized_model_proto())
-        self._ids.astype("<i4").tofile(folder / "source_ids.bin")
+        self.conventions.save(folder)
+        (folder / "source.model").write_bytes(self.source_model)
+        self.source_ids.astype("<i4").tofile(folder / "source_ids.bin")
         (folder / "spellings.bin").write_bytes(self._spellings)
+
+    @property
+    def source_model(self) -> bytes:
+        return bytes(self._pieces.serialized_model_proto())
+
+    def between(self, source: str, target: str) -> "Tokenizer":
+        """One that takes and gives these two languages of the routes as people write them."""
+        writings = self.conventions.writings
+        if not writings:
+            return self
+        directed = copy.copy(self)
+        directed._source, directed._target = writings.get(source), writings.get(target)
+        return directed
+
+    def confuses(self, text: str) -> bool:
+        """Whether the text has letters that would come back in another script."""
+        return self._source is not None and self._source.confuses(text)
 
     def encode(self, text: str) -> list[int]:
         """The ids of the text's pieces. Text never becomes a control token."""
-        ids: list[int] = self._ids[self._pieces.encode(text)].tolist()
+        if self._source:
+            text = self._source.to_model.apply(text)
+        ids: list[int] = self.source_ids[self._pieces.encode(text)].tolist()
         foreign, unknown = self.conventions.foreign, self.conventions.source_unknown
         if foreign and unknown in ids:
             pieces = self._pieces.encode(text, out_type=str)
@@ -86,11 +119,12 @@ class Tokenizer:
 
     def offsets(self, text: str) -> list[tuple[int, int]]:
         """Where each of the pieces that `encode` gives starts and ends in the text."""
-        return list(self._pieces.encode(text, return_type="offset_mapping")["offsets"])
-
-    def _search_spellings(self, text: str) -> bool:
-        """Whether some output token holds `text`, or the model can spell it in bytes."""
-        return text.encode() in self._spellings or b"\0\xf0\0" in self._spellings
+        read, origins = self._source.to_model.trace(text) if self._source else (text, None)
+        spans = list(self._pieces.encode(read, return_type="offset_mapping")["offsets"])
+        if origins is None:
+            return spans
+        starts, ends = [*origins, len(text)], [0, *(origin + 1 for origin in origins)]
+        return [(min(starts[start], ends[end]), ends[end]) for start, end in spans]
 
     def frame(self, ids: Sequence[int], marks: Marks) -> tuple[int, ...]:
         """What the encoder reads: the pieces, with language marks and the end token."""
@@ -100,7 +134,11 @@ class Tokenizer:
         """The bytes of each output id. Control tokens have none."""
         rows = np.asarray(ids, np.intp)
         bounds = zip(self._starts[rows].tolist(), self._starts[rows + 1].tolist(), strict=True)
-        return [self._spellings[start : end - 1] for start, end in bounds]
+        spelt = [self._spellings[start : end - 1] for start, end in bounds]
+        if self._target is None:
+            return spelt
+        parts = [token.decode(errors="replace") for token in spelt]
+        return [part.encode() for part in self._target.from_model.apply_across(parts)]
 
     def decode(self, ids: Sequence[int]) -> str:
         return b"".join(self.spell(ids)).decode(errors="replace").strip()
@@ -112,3 +150,8 @@ class Tokenizer:
             for spaced in (" .", " ?", " !", " ,", " ' ", " n't", " 'm", " 's", " 've", " 're"):
                 text = text.replace(spaced, spaced.strip())
         return text
+
+
+def _can_write(spellings: bytes, text: str) -> bool:
+    """Whether some output token holds `text`, or the model can spell it in bytes."""
+    return text.encode() in spellings or b"\0\xf0\0" in spellings

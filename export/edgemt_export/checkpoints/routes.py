@@ -10,9 +10,14 @@ from edgemt_export.checkpoints.language_codes import name_codes, to_bcp47
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.vocabulary import Vocabulary
 from edgemt_export.errors import ExportError
+from edgemt_export.indic.scripts import is_indic
 
 Encode = Callable[[str], Sequence[int]]
 
+# The key of tokenizer_config.json under which a new or extended model maps BCP 47 tags to tokens.
+LISTED_LANGUAGES = "edgemt_languages"
+
+_WITH_SCRIPT = r"([a-z]{3}_[A-Z][a-z]{3})"
 # Language families that OPUS-MT uses as the source side of a multilingual model.
 _GROUPS = """
 aav afa alv art bat ber bnt ccs cel cpf cpp cus dra euq fiu gem gmq gmw grk iir inc ine itc map mkh
@@ -42,6 +47,8 @@ def read_routes(
         routes = [_marian(checkpoint, vocabulary, pair)]
     elif checkpoint.family.name in ("m2m_100", "mbart"):
         routes = [_coded(checkpoint, vocabulary, pair)]
+    elif checkpoint.family.name == "IndicTrans":
+        routes = [_tagged(vocabulary)]
     elif tags := _codes(ids, r"<2([a-z]{2,3}(?:_[A-Z]\w+)?)>"):  # MADLAD
         targets = {tag: Marks(before=tuple(encode(token))) for tag, token in tags.items()}
         routes = [Route({languages.ANY: Marks()}, targets)]
@@ -102,8 +109,9 @@ def _coded(checkpoint: Checkpoint, vocabulary: Vocabulary, pair: Pair) -> Route:
     ):
         raise ExportError(f"{checkpoint.origin} is an mBART-25 model. edgemt exports mBART-50.")
     tags = (
-        _codes(ids, r"__([a-z]{2,3})__")
-        or _codes(ids, r"([a-z]{3}_[A-Z][a-z]{3})")
+        vocabulary.config.get(LISTED_LANGUAGES)
+        or _codes(ids, r"__([a-z]{2,3})__")
+        or _codes(ids, _WITH_SCRIPT)
         or _codes(ids, r"([a-z]{2})_[A-Z]{2}")
     )
     place = "after" if vocabulary.config.get("legacy_behaviour") else "before"
@@ -114,6 +122,23 @@ def _coded(checkpoint: Checkpoint, vocabulary: Vocabulary, pair: Pair) -> Route:
     return Route(
         sources, {tag: at for tag, at in targets.items() if at.forced == always} or targets
     )
+
+
+def _tagged(vocabulary: Vocabulary) -> Route:
+    """IndicTrans2: both codes open the source. Each side is either English or all the others."""
+    ids = vocabulary.source_ids
+    marks = {tag: Marks(before=(ids[token],)) for tag, token in scripted_codes(ids).items()}
+
+    def side(pieces: Mapping[str, int]) -> dict[str, Marks]:
+        is_english = not is_indic(pieces)
+        return {tag: at for tag, at in marks.items() if (tag == "en") == is_english}
+
+    return Route(side(ids), side(vocabulary.target_ids))
+
+
+def scripted_codes(ids: Mapping[str, int]) -> dict[str, str]:
+    """BCP 47 tag to token, for tokens such as `hin_Deva`."""
+    return _codes(ids, _WITH_SCRIPT)
 
 
 def _codes(ids: Mapping[str, int], pattern: str) -> dict[str, str]:

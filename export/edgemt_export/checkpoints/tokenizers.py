@@ -9,9 +9,10 @@ import numpy as np
 
 from edgemt.tokenizer import Conventions, Tokenizer
 from edgemt_export.checkpoints.locate import Checkpoint
-from edgemt_export.checkpoints.routes import Pair, read_routes
+from edgemt_export.checkpoints.routes import Pair, read_routes, scripted_codes
 from edgemt_export.checkpoints.vocabulary import Vocabulary, read_vocabulary
 from edgemt_export.errors import ExportError, naming_what_lacks
+from edgemt_export.indic.writings import writing_of
 
 # T5 has no limit of its own. No family was trained on longer sentences.
 _MAX_TOKENS = 512
@@ -40,6 +41,11 @@ def _read(checkpoint: Checkpoint, pair: Pair) -> Tokenizer:
     codes = {row for at in marks for row in at.forced}
     spellings = _spellings(vocabulary, target_rows, codes)
     conventions = replace(conventions, routes=routes)
+    if checkpoint.family.name == "IndicTrans":
+        codes_used = {code for route in routes for code in (*route.sources, *route.targets)}
+        tokens = scripted_codes(vocabulary.source_ids)
+        writings = {code: writing_of(tokens[code]) for code in sorted(codes_used)}
+        conventions = replace(conventions, writings=writings)
     return build_tokenizer(vocabulary.source_model, vocabulary.source_ids, spellings, conventions)
 
 

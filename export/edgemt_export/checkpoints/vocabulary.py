@@ -1,7 +1,7 @@
 """Reads a checkpoint's tokenizer files: which piece has which id, and how text is cut."""
 
 import base64
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +13,21 @@ from edgemt_export.checkpoints.language_codes import M2M_CODES, MBART_CODES, NLL
 from edgemt_export.checkpoints.locate import read_json
 from edgemt_export.errors import ExportError
 
-_MODEL_FILES = ("source.spm", "sentencepiece.bpe.model", "spiece.model")
+_MODEL_FILES = ("source.spm", "sentencepiece.bpe.model", "spiece.model", "model.SRC")
+_TARGET_MODEL_FILES = ("target.spm", "model.TGT")
+# What a family's tokenizer cannot do without.
+_NEEDED = {
+    "marian": ("vocab.json",),
+    "M2M100Tokenizer": ("vocab.json",),
+    "IndicTrans": ("dict.SRC.json", "dict.TGT.json", "model.TGT"),
+}
 _FAIRSEQ_SPECIALS = ("<s>", "<pad>", "</s>", "<unk>")
 _Piece = ModelProto.SentencePiece
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Vocabulary:
-    # SentencePiece models. Only Marian has a second one.
+    # SentencePiece models. Only Marian and IndicTrans2 have a second one.
     source_model: Any
     target_model: Any
     source_ids: Mapping[str, int]
@@ -33,18 +40,19 @@ class Vocabulary:
 def read_vocabulary(folder: Path, model_type: str) -> Vocabulary:
     config = read_json(folder / "tokenizer_config.json")
     fast = read_json(folder / "tokenizer.json")
-    model_file = next((folder / name for name in _MODEL_FILES if (folder / name).is_file()), None)
+    model_file = _first_file(folder, _MODEL_FILES)
     if model_file is None and not fast:
         raise ExportError(
             f"{folder} has no tokenizer: none of {', '.join(_MODEL_FILES)} or tokenizer.json. "
             f"Save the tokenizer beside the model, with save_pretrained."
         )
-    is_listed = model_type == "marian" or config.get("tokenizer_class") == "M2M100Tokenizer"
-    if is_listed and not (folder / "vocab.json").is_file():
-        raise ExportError(f"{folder} has no vocab.json. Copy it from the original checkpoint.")
+    for name in _NEEDED.get(model_type) or _NEEDED.get(str(config.get("tokenizer_class")), ()):
+        if not (folder / name).is_file():
+            raise ExportError(f"{folder} has no {name}. Copy it from the original checkpoint.")
     model = _parse(model_file) if model_file else _rebuild(fast, folder)
     added = _added_tokens(folder, config, fast)
-    ids = read_json(folder / "vocab.json") or _fast_ids(fast) or _implied_ids(model, model_type)
+    listed = _listed_ids(folder, "vocab.json", "dict.SRC.json")
+    ids = listed or _fast_ids(fast) or _implied_ids(model, model_type)
     if model_type == "m2m_100" and (folder / "vocab.json").is_file():
         ids = _m2m_codes(len(ids)) | ids
     ids |= {token["content"]: token["id"] for token in added}
@@ -55,15 +63,23 @@ def read_vocabulary(folder: Path, model_type: str) -> Vocabulary:
             model.pieces.add(piece=token["content"], type=_Piece.USER_DEFINED)
             known.add(token["content"])
     specials = {token["content"] for token in added if token.get("special", True)}
-    target_file = folder / "target.spm"
+    target_file = _first_file(folder, _TARGET_MODEL_FILES)
     return Vocabulary(
         source_model=model,
-        target_model=_parse(target_file) if target_file.is_file() else model,
+        target_model=_parse(target_file) if target_file else model,
         source_ids=ids,
-        target_ids=read_json(folder / "target_vocab.json") or ids,
+        target_ids=_listed_ids(folder, "target_vocab.json", "dict.TGT.json") or ids,
         controls=frozenset({*specials, *_FAIRSEQ_SPECIALS, "<mask>"}),
         config=config,
     )
+
+
+def _first_file(folder: Path, names: Sequence[str]) -> Path | None:
+    return next((folder / name for name in names if (folder / name).is_file()), None)
+
+
+def _listed_ids(folder: Path, *names: str) -> dict[str, int]:
+    return read_json(file) if (file := _first_file(folder, names)) else {}
 
 
 def _parse(file: Path) -> Any:
