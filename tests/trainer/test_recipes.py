@@ -1,6 +1,7 @@
+import itertools
 import json
-import shutil
-import zipfile
+import random
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,11 @@ import pytest
 from edgemt.errors import InputError
 from edgemt_trainer.cli import main
 from edgemt_trainer.corpora.read import read_corpus
-from edgemt_trainer.recipes.recipe import load_recipe, shipped
+from edgemt_trainer.recipes import runner
+from edgemt_trainer.recipes.options import Table
+from edgemt_trainer.recipes.recipe import load_recipe
+from edgemt_trainer.recipes.table import tabulate
+from edgemt_trainer.recipes.values import fill
 
 RECIPE = """
 [required]
@@ -58,13 +63,20 @@ def test_values_repeats_and_references(tmp_path):
         ('model = "m"', "", "'model' is missing"),
         ('model = "m"', 'model = "m"\nrank = 1.5', "rank must be a whole number"),
         ('model = "m"', 'model = "m"\nmethod = "laura"', "one of full, lora, freeze"),
-        ("@data", "@date", "@date is no earlier step"),
+        ("@data", "@date", "@date is no step"),
         ('"{rates}"', '"{rats}"', "Did you mean 'rates'"),
         ('"{rates}"', "3", "'rate' must be a list"),
         ("tuned-{rate}", "tuned", "a name of its own"),
         ('"data"', '"../data"', "a name of its own"),
         ('"split"', '"spilt"', "'do' must be one of"),
         ("[values]", "[values", "line 4"),
+        ("[required]", 'goal = "tuned"\n[required]', "Did you mean 'tuned-0.2'"),
+        ("[required]", 'include = "ladle"\n[required]', "There is no recipe ladle"),
+        ("[common]", "[common.fintune]", "Did you mean 'finetune'"),
+        ('model = "m"', 'preset = "quick"', "Unknown key 'quick'"),
+        ('"{corpus}"', '"@tuned-0.1"', "need each other: data > tuned-0.1 > data"),
+        ("0.1, 0.2", '"{rates}"', "rates is made of itself"),
+        ("each.rate =", 'each.group = "@data"\neach.rate =', "@data is no group step"),
     ],
 )
 def test_mistakes_show_before_anything_runs(tmp_path, old, new, message):
@@ -85,45 +97,95 @@ def test_a_split_with_only_dev_leaves_no_test_set_from_before(corpus, tmp_path):
     assert (len(train), len(test), train & test) == (54, 6, set())
 
 
-def test_every_shipped_recipe_is_run_below():
-    assert list(shipped()) == ["compare", "um-corpus"]
+def test_lists_in_a_text_give_every_combination():
+    chance = random.Random(0)
+    for _ in range(200):
+        lists = [chance.sample("abcdef", chance.randrange(4)) for _ in range(chance.randint(2, 4))]
+        values = {f"v{number}": items for number, items in enumerate(lists)}
+        text = "/".join(f"{{{name}}}" for name in values)
+        assert fill(text, values) == ["/".join(items) for items in itertools.product(*lists)]
 
 
-def test_compare(twin, corpus, tmp_path, capsys):
-    values = [f"model={twin('t5')}", f"train={corpus}/train", f"general={corpus}/test"]
-    words = ["run", "compare", "-o", str(tmp_path), "--set", *values, "minutes=0.01"]
-    assert main(words) == 0
-    rows = [line.split("|") for line in (tmp_path / "table/table.md").read_text().splitlines()]
-    assert [row[1].strip() for row in rows[2:]] == ["base", "full", "lora", "freeze"]
-    assert [rows[index][5].strip() for index in (0, 2, 4)] == ["trainable", "-", "6,144"]
-    capsys.readouterr()
-
-    shutil.rmtree(tmp_path / "lora-int8")
-    assert main(words) == 0
-    steps = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Step")]
-    again = [line.split()[-1] for line in steps if "finished already" not in line]
-    assert again == ["lora-int8", "lora-scores", "table"]
-    assert main([*words, "minutes=0.02"]) == 2
-    assert "differs in minutes" in capsys.readouterr().err
+def test_values_build_on_each_other():
+    values = {"all": ["{one}", "{more}"], "one": "data/a", "more": ["b", "c"]}
+    assert fill(["{all.first}", "x-{all.rest}"], values) == ["data/a", "x-b", "x-c"]
+    assert fill("@{all}/train", values) == ["@a/train", "@b/train", "@c/train"]
 
 
-def test_um_corpus(twin, shared, tmp_path):
-    news = read_corpus(str(shared / "data/news-zh/train"), "en", "zh").pairs
-    short = [pair for pair in news if 30 < len(pair[0]) < 50]
-    with zipfile.ZipFile(tmp_path / "um.zip", "w") as archive:
-        for domain, part in {"Science": short[:20], "Education": short[20:50]}.items():
-            text = "".join(f"{english}\r\n{chinese}\r\n" for english, chinese in part)
-            archive.writestr(f"UM-Corpus/data/Bilingual/{domain}/Bi-{domain}.txt", text)
-    corpus = {"corpus": str(tmp_path / "um.zip")}
-    published = load_recipe("um-corpus", corpus, tmp_path)
-    assert [len(step.options.points()) for step in published if step.kind == "sweep"] == [18] * 18
+def test_an_including_recipe_overrides_values_and_runs_only_what_its_goal_needs(tmp_path):
+    (tmp_path / "part.toml").write_text(RECIPE.replace('"m"', '"{model}"'))
+    (tmp_path / "also.toml").write_text('include = ["part.toml", "recipe.toml"]')
+    text = """
+    include = ["part.toml", "also.toml"]
+    goal = "tuned-0.4"
+    values = { rates = [0.3, 0.4], model = "@first-b", ways = { a.rank = 2, b.rank = 4 } }
+    common.finetune.checks = 9
+    preset.quick = { epochs = 1, checks = 2, rank = 1 }
+    [[step]]
+    name = "first-{way}"
+    do = "finetune"
+    each.way = "{ways}"
+    preset = "quick"
+    model = "m"
+    train = "c"
+    rank = "{way.rank}"
+    """
+    steps = {step.name: step.options for step in load(tmp_path, text)}
+    assert list(steps) == ["first-b", "data", "tuned-0.4"]
+    first, last = steps["first-b"], steps["tuned-0.4"]
+    assert (first.rank, first.epochs, first.checks) == (4, 1, 2)
+    assert (last.model, last.epochs, last.checks) == (str(Path("out/first-b")), None, 9)
+    assert [step.name for step in load(tmp_path, text, model="m")] == ["data", "tuned-0.4"]
+    with pytest.raises(InputError, match="@first-b is no step"):
+        load(tmp_path, text, ways="a")
 
-    models = ",".join(str(twin(family)) for family in ("mbart50", "m2m100", "marian"))
-    toy = {"models": models, "domains": "Science", "learning_rates": "3e-5", "batch_sizes": "8"}
-    toy |= corpus | {"epochs": "1", "latency_sentences": "1"}
-    values = [f"{name}={value}" for name, value in toy.items()]
-    assert main(["run", "um-corpus", "-o", str(tmp_path / "out"), "--set", *values]) == 0
-    rows = json.loads((tmp_path / "out/table/report.json").read_bytes())["rows"]
-    assert [row["test"]["pairs"] for row in rows] == [2] * 12
-    tuned = [(row["training"]["learning_rate"], row["training"]["steps"]) for row in rows[3:]]
-    assert tuned == [(3e-5, 2)] * 9
+
+def test_spare_text_holds_no_pair_and_nothing_of_the_sample(corpus, pairs, tmp_path):
+    text = RECIPE.rpartition("[[step]]")[0].replace('"split"\ntrain', '"sample"\ncorpora')
+    (tmp_path / "recipe.toml").write_text(text + "size = 10\ntrust_languages = true")
+    words = ["run", f"{tmp_path}/recipe.toml", "-o", f"{tmp_path}/out"]
+    assert main([*words, "--set", f"corpus={corpus}/train"]) == 0
+    taken = read_corpus(f"{tmp_path}/out/data/pairs", "en", "de").pairs
+    english = (tmp_path / "out/data/spare-source.en").read_text().splitlines()
+    german = (tmp_path / "out/data/spare-target.de").read_text().splitlines()
+    spare = [pair for pair in pairs if pair[0] in english or pair[1] in german]
+    assert (len(taken), len(english), len(german), len({*taken, *spare})) == (10, 25, 25, 60)
+
+
+def test_jobs_overlap_and_a_failure_starts_nothing_more(tmp_path, monkeypatch):
+    both, ran = threading.Barrier(2, timeout=30), []
+
+    def run_step(step, jobs):
+        if step.kind == "finetune":
+            both.wait()
+        ran.append(step.name)
+        step.options.output.mkdir()
+        if step.name == "tuned-0.1":
+            raise InputError("No luck.")
+        return ""
+
+    monkeypatch.setattr(runner, "run_step", run_step)
+    (tmp_path / "recipe.toml").write_text(
+        f'{RECIPE}[[step]]\nname="t"\ndo="table"\nrows="@tuned-*"'
+    )
+    words = ["run", f"{tmp_path}/recipe.toml", "-o", f"{tmp_path}/out", "--set", "corpus=c"]
+    assert main([*words, "--jobs", "2"]) == 2
+    assert sorted(ran) == ["data", "tuned-0.1", "tuned-0.2"]
+    finished = sorted(path.stem for path in (tmp_path / "out/.finished").iterdir())
+    assert finished == ["data", "tuned-0.2"]
+
+
+def test_a_table_averages_the_sets_of_each_part(tmp_path):
+    sets = [("d/news/test", "ru", 10), ("d/news/test", "hi", 30), ("d/law/test", "pl", 15)]
+    test = {"BLEU": {"value": 1}, "chrF": {"value": 2}, "error_shares": {}, "seen_sources": 0}
+    test["sets"] = [{"corpus": c, "target": t, "BLEU": {"value": value}} for c, t, value in sets]
+    row = {"label": "a", "test": test} | dict.fromkeys(("general", "training", "latency_ms"))
+    (tmp_path / "report.json").write_text(json.dumps(row))
+
+    def parts(by):
+        lines = tabulate(Table(rows=(str(tmp_path),), by=by, output=tmp_path / by)).splitlines()
+        titles, cells = ([cell.strip() for cell in line.split("|")[4:-1]] for line in lines[::2])
+        return dict(zip(titles, cells, strict=True))
+
+    assert parts("test") == {"news BLEU": "20.0", "law BLEU": "15.0"}
+    assert parts("family") == {"Balto-Slavic BLEU": "12.5", "Indo-Iranian BLEU": "30.0"}

@@ -87,7 +87,7 @@ def add_flags(parser: argparse.ArgumentParser, kind: type) -> None:
     for key, spec in _fields(kind).items():
         hint, about = _plain_type(spec), spec.metadata["about"].replace("%", "%%")
         if key == "model":
-            parser.add_argument(key, help=about)
+            parser.add_argument(key, nargs="+" if get_origin(hint) is tuple else None, help=about)
             continue
         if spec.default is not MISSING and spec.default not in (None, ()) and hint is not bool:
             shown = " ".join(spec.default) if get_origin(hint) is tuple else spec.default

@@ -1,0 +1,1 @@
+"""Synthetic parallel text: a model writes the side that is missing."""

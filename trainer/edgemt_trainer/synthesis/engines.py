@@ -1,0 +1,59 @@
+"""The fastest engine for a checkpoint on this machine, without a whole export."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import torch
+
+from edgemt.engines import load_engine
+from edgemt.engines.base import GREEDY, Engine, Floats, Forced, Hypothesis, Request, Search
+from edgemt.limits import output_limit
+from edgemt.tokenizer import Conventions
+from edgemt_export.balance import balance_output
+from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, Checkpoint
+from edgemt_export.checkpoints.weights import read_model
+from edgemt_export.onnx_writer import write_onnx
+from edgemt_export.original import TorchEngine, load_original
+from edgemt_export.quantize import quantize
+from edgemt_trainer.training import machine
+
+
+@contextmanager
+def checkpoint_engine(
+    checkpoint: Checkpoint, conventions: Conventions, scratch: Path, int8: bool = False
+) -> Iterator[Engine]:
+    """On a CPU the runtime outruns transformers, but a bottleneck cannot be merged for it."""
+    has_bottleneck = checkpoint.adapter and (checkpoint.adapter / BOTTLENECK_CONFIG).is_file()
+    if machine.device().type == "cuda" or has_bottleneck:
+        yield _Bounded(TorchEngine(load_original(checkpoint).to(machine.device()), conventions))
+        return
+    scratch.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temporary:
+        folder, model = Path(temporary, "onnx"), read_model(checkpoint)
+        write_onnx(quantize(balance_output(model, keep_tied=True)) if int8 else model, folder)
+        del model
+        yield _Bounded(load_engine("onnx", folder, conventions, torch.get_num_threads()))
+
+
+class _Bounded(Engine):
+    """Limits each output by its source. A half-trained model often loops to the very end."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine.conventions, workers=1)
+        self._engine = engine
+
+    def generate(self, requests: Sequence[Request], search: Search = GREEDY) -> list[Hypothesis]:
+        bounded = [
+            replace(request, max_tokens=output_limit(len(request.source), request.max_tokens))
+            for request in requests
+        ]
+        return self._engine.generate(bounded, search)
+
+    def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
+        return self.generate(requests, search)
+
+    def score_pair(self, pair: Forced) -> Floats:
+        return self._engine.score_pair(pair)

@@ -1,0 +1,107 @@
+"""A Translator for whatever the user names: a bundle, or a checkpoint."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Unpack
+
+import torch
+
+from edgemt import Translator
+from edgemt.bundle import MANIFEST, Bundle, checksum
+from edgemt.errors import LanguageError
+from edgemt.options import Options
+from edgemt.routes import Marks, describe, find_direction
+from edgemt.text.alphabet import Alphabet
+from edgemt.tokenizer import Tokenizer
+from edgemt_export.checkpoints.locate import Checkpoint, locate
+from edgemt_export.checkpoints.routes import Pair
+from edgemt_export.checkpoints.tokenizers import read_tokenizer
+from edgemt_export.errors import ExportError
+from edgemt_trainer.synthesis.engines import checkpoint_engine
+
+_WEIGHTS = (".safetensors", ".bin")
+
+
+@dataclass(frozen=True, slots=True)
+class Located:
+    """A model whose pairs are known, and whose weights are not loaded yet."""
+
+    name: str
+    stored: Bundle | Checkpoint
+    tokenizer: Tokenizer
+
+    def marks(self, source: str, target: str) -> Marks:
+        routes = self.tokenizer.conventions.routes
+        if (direction := find_direction(routes, source, target)) is None:
+            raise LanguageError(
+                f"{self.name} does not translate {source} to {target}, only {describe(routes)}. "
+                f"Give a model that does."
+            )
+        return direction.marks
+
+    def checksums(self) -> list[str]:
+        """They change when the model is trained anew under the same name."""
+        if isinstance(self.stored, Bundle):
+            return [checksum(self.stored.path / MANIFEST)]
+        files = sorted((self.stored.adapter or self.stored.folder).iterdir())
+        return [checksum(file) for file in files if file.suffix in _WEIGHTS]
+
+    @contextmanager
+    def opened(self, scratch: Path, int8: bool = True) -> Iterator["Opened"]:
+        """`int8` is for a checkpoint on a CPU."""
+        if isinstance(self.stored, Bundle):
+            with Translator(self.stored.path, threads=torch.get_num_threads()) as translator:
+                yield Opened(self, translator)
+            return
+        with (
+            checkpoint_engine(self.stored, self.tokenizer.conventions, scratch, int8) as engine,
+            Translator.of_engine(self.tokenizer, engine) as translator,
+        ):
+            yield Opened(self, translator)
+
+
+@dataclass(frozen=True, slots=True)
+class Opened:
+    model: Located
+    translator: Translator
+
+    def translate(
+        self,
+        lines: Sequence[str],
+        source: str,
+        target: str,
+        raw: bool = False,
+        **options: Unpack[Options],
+    ) -> list[str]:
+        """Text to train on. It is empty where the bare model cannot read or end a line."""
+        if raw:
+            lines = self._readable(lines, source, target)
+        results = self.translator.translate_batch(lines, source, target, raw=raw, **options)
+        # The bare model warns only of output that was cut off.
+        return ["" if raw and result.warnings else result.text for result in results]
+
+    def _readable(self, lines: Sequence[str], source: str, target: str) -> list[str]:
+        """The lines as the model saw such text in training."""
+        tokenizer = self.model.tokenizer
+        frame = tokenizer.frame((), self.model.marks(source, target))
+        room = tokenizer.conventions.max_source_tokens - len(frame)
+        normal = map(Alphabet(tokenizer).normalize, lines)
+        return [line if len(tokenizer.encode(line)) <= room else "" for line in normal]
+
+
+def locate_model(name: str, source: str, target: str) -> Located:
+    """Refuses a model that lacks the pair."""
+    if Path(name, MANIFEST).is_file():
+        bundle = Bundle.open(Path(name))
+        model = Located(name, bundle, bundle.tokenizer())
+    else:
+        checkpoint = locate(name)
+        try:
+            tokenizer = read_tokenizer(checkpoint, Pair())
+        except ExportError:  # A Marian that names no languages. Any other fault comes up again.
+            tokenizer = read_tokenizer(checkpoint, Pair(source=source, target=target))
+        model = Located(name, checkpoint, tokenizer)
+    model.marks(source, target)
+    return model
