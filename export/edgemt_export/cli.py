@@ -95,7 +95,7 @@ def _export(options: argparse.Namespace, adapters: dict[str, Path]) -> Bundle:
 def _add(options: argparse.Namespace, adapters: dict[str, Path]) -> Bundle:
     with needs_extra("export"):
         from edgemt_export.adapters.add import add_adapters
-        from edgemt_export.export import check_replaceable
+        from edgemt_export.finishing import check_replaceable
     plain = vars(_parser().parse_args(["--", options.model]))
     changed = {name for name, value in vars(options).items() if value != plain[name]}
     if changed - {"adapter", "output", "int8"}:

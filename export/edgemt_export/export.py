@@ -5,31 +5,24 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from edgemt.bundle import MANIFEST, TOKENIZER, Bundle, Manifest, checksum
+from edgemt.bundle import Bundle
 from edgemt.catalog import find_entry, is_noncommercial
 from edgemt.checks import Checks
 from edgemt.console import note
 from edgemt.files import replacing
+from edgemt.languages import ANY
 from edgemt.store import store_path
-from edgemt.tokenizer import Tokenizer
 from edgemt_export.adapters.add import CT2_LIMIT
 from edgemt_export.adapters.folders import Base, Trained, fingerprint, read_adapters
-from edgemt_export.adapters.install import NOTICE, install
-from edgemt_export.checked import WRITERS, Job, Written, check_precision
-from edgemt_export.checkpoints.locate import (
-    BOTTLENECK_CONFIG,
-    UNKNOWN_LICENCE,
-    Checkpoint,
-    card_field,
-    locate,
-    locate_base,
-    read_json,
-)
+from edgemt_export.adapters.install import install
+from edgemt_export.checked import WRITERS, Job, check_precision
+from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, locate, locate_base
 from edgemt_export.checkpoints.routes import Pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
 from edgemt_export.fidelity import compare_with_original
+from edgemt_export.finishing import check_replaceable, finish
 from edgemt_export.int4.calibration import calibration_for
 from edgemt_export.reference import Reference
 from edgemt_export.samples import choose_samples, read_texts
@@ -66,15 +59,10 @@ def export(
         note(f"Licence: {checkpoint.licence}. This model is for non-commercial use only.")
     tokenizer = read_tokenizer(replace(checkpoint, adapter=own) if own else checkpoint, pair)
     tokenizer = narrow(tokenizer, languages)
-    routes, texts = tokenizer.conventions.routes, read_texts(sample)
-    samples = choose_samples(routes, texts)
-    if own and not kept[_DEFAULT].targets:
-        everywhere = [code for route in routes for code in route.targets]
-        kept[_DEFAULT] = replace(kept[_DEFAULT], targets=everywhere)
+    texts = read_texts(sample)
+    samples = choose_samples(tokenizer.conventions.routes, texts)
     weights = read_model(checkpoint)
-    base = Base(
-        checkpoint.origin, fingerprint(weights), None if checkpoint.adapter else checkpoint.folder
-    )
+    base = Base(checkpoint.origin, fingerprint(weights), checkpoint)
     base.check(kept.values())
 
     with replacing(output) as folder:
@@ -89,20 +77,26 @@ def export(
             reference, tokenizer = trim_checked(
                 reference, tokenizer, languages, texts, scratch / "trimmed"
             )
-        sentences = reference.sentences
         calibration = calibration_for(tokenizer, samples, texts) if int4 else None
         job = Job(reference.tuned_model(), tokenizer.conventions, reference, int8, calibration)
-        written = {}
-        for name in engines:
-            written[name] = result = WRITERS[name](job, folder / name)
-            note(f"{name} {result.precision}: {result.summary}")
+        precisions = _write_engines(job, engines, folder)
         del job, reference  # Windows cannot delete files that are open.
         shutil.rmtree(scratch)
-        Checks(sentences, {name: result.gap for name, result in written.items()}).save(folder)
-        _finish(folder, checkpoint, tokenizer, written, base.fingerprint)
+        finish(folder, checkpoint, tokenizer, precisions, base.fingerprint)
         if kept:
             install(Bundle.open(folder), kept)
     return Bundle.open(output)
+
+
+def _write_engines(job: Job, engines: Sequence[str], folder: Path) -> dict[str, str]:
+    """Also saves the check sentences. Gives each engine's precision."""
+    written = {}
+    for name in engines:
+        written[name] = result = WRITERS[name](job, folder / name)
+        note(f"{name} {result.precision}: {result.summary}")
+    gaps = {name: result.gap for name, result in written.items()}
+    Checks(job.reference.sentences, gaps).save(folder)
+    return {name: result.precision for name, result in written.items()}
 
 
 def _read_adapters(
@@ -112,61 +106,12 @@ def _read_adapters(
         raise ExportError(f"{CT2_LIMIT} Export with --engine onnx.")
     if own and _DEFAULT in folders:
         raise ExportError(f"The name {_DEFAULT} goes to {own}. Give the other adapter another.")
-    return read_adapters({_DEFAULT: own, **folders} if own else folders)
+    adapters = read_adapters({_DEFAULT: own, **folders} if own else folders)
+    if own and not adapters[_DEFAULT].targets:
+        adapters[_DEFAULT] = replace(adapters[_DEFAULT], targets=[ANY])
+    return adapters
 
 
 def _store_name(model: str) -> str:
     entry = None if Path(model).is_dir() else find_entry(model)
     return entry.name if entry else Path(model).resolve().name
-
-
-def check_replaceable(output: Path) -> None:
-    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
-        return
-    known = {MANIFEST, *read_json(output / MANIFEST).get("checksums", ())}
-    found = (file for file in output.rglob("*") if file.is_file() and file.name != ".DS_Store")
-    files = (file.relative_to(output) for file in found)
-    if output.is_file() or len(known) == 1 or any(file.as_posix() not in known for file in files):
-        raise ExportError(
-            f"{output} exists and holds something other than a bundle, so it is not replaced. "
-            f"Give another folder with -o."
-        )
-
-
-def _finish(
-    folder: Path,
-    checkpoint: Checkpoint,
-    tokenizer: Tokenizer,
-    written: Mapping[str, Written],
-    fingerprint: str,
-) -> None:
-    tokenizer.save(folder / TOKENIZER)
-    (folder / NOTICE).write_text(_notice(checkpoint), "utf-8")
-    files = sorted(file for file in folder.rglob("*") if file.is_file())
-    Manifest(
-        family=checkpoint.family.name,
-        origin=checkpoint.origin,
-        licence=checkpoint.licence,
-        languages=[
-            {"sources": sorted(route.sources), "targets": sorted(route.targets)}
-            for route in tokenizer.conventions.routes
-        ],
-        engines={name: result.precision for name, result in written.items()},
-        checksums={file.relative_to(folder).as_posix(): checksum(file) for file in files},
-        fingerprint=fingerprint,
-    ).save(folder)
-
-
-def _notice(checkpoint: Checkpoint) -> str:
-    terms = "Its terms apply to this bundle too."
-    if checkpoint.licence == UNKNOWN_LICENCE:
-        terms = "The checkpoint names none. Find out its terms before you pass this bundle on."
-    elif is_noncommercial(checkpoint.licence):
-        terms = "This bundle is for non-commercial use only."
-    base = card_field(checkpoint.folder, "base_model")
-    model = f"{checkpoint.origin}, made from {base}" if base else checkpoint.origin
-    return (
-        f"This bundle holds the model {model}, the work of its authors.\n"
-        f"edgemt changed the format of its weights, and may have rounded them.\n"
-        f"Licence: {checkpoint.licence}. {terms}\n"
-    )

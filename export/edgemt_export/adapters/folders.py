@@ -13,7 +13,7 @@ from edgemt.console import note
 from edgemt.models import BASE
 from edgemt_export.adapters.branch import Arrays
 from edgemt_export.adapters.kinds import KINDS, kind_of
-from edgemt_export.checkpoints.locate import BASE_NAME, locate_base, read_json
+from edgemt_export.checkpoints.locate import BASE_NAME, Checkpoint, locate_base, read_json
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
 from edgemt_export.model import Model
@@ -28,7 +28,7 @@ class Trained:
     folder: Path
     kind: str
     arrays: Arrays
-    # The target languages for which the runtime picks it.
+    # The target languages for which the runtime picks it. `*` stands for all.
     targets: Sequence[str]
 
 
@@ -59,11 +59,11 @@ def record_base(folder: Path) -> None:
 
 
 class Base:
-    """The model that adapters are to join. `folder` has those very weights, if it is known."""
+    """The model that adapters are to join. `source` is its checkpoint, where that is at hand."""
 
-    def __init__(self, origin: str, fingerprint: str, folder: Path | None = None) -> None:
+    def __init__(self, origin: str, fingerprint: str, source: Checkpoint | None = None) -> None:
         self._origin, self.fingerprint = origin, fingerprint
-        self._known = {folder.resolve(): fingerprint} if folder else {}
+        self._known = {_place(source): fingerprint} if source else {}
 
     def check(self, adapters: Iterable[Trained]) -> None:
         for adapter in adapters:
@@ -86,10 +86,13 @@ class Base:
                 raise
             note(f"Warning: {named} is not at hand, so {adapter.folder} is matched by name only.")
             return self.fingerprint
-        folder = base.folder.resolve()
-        if folder not in self._known:
-            self._known[folder] = fingerprint(read_model(base))
-        return self._known[folder]
+        if _place(base) not in self._known:
+            self._known[_place(base)] = fingerprint(read_model(base))
+        return self._known[_place(base)]
+
+
+def _place(checkpoint: Checkpoint) -> Path:
+    return (checkpoint.adapter or checkpoint.folder).resolve()
 
 
 def _read(folder: Path) -> Trained:

@@ -18,10 +18,9 @@ from edgemt_export.adapters.folders import LANGUAGES, Trained
 from edgemt_export.adapters.kinds import KINDS
 from edgemt_export.checkpoints.locate import card_field
 from edgemt_export.errors import ExportError
-from edgemt_export.families import FAMILIES
+from edgemt_export.families import family_of
+from edgemt_export.finishing import NOTICE
 from edgemt_export.onnx_writer.sites import Sites
-
-NOTICE = "NOTICE"
 
 
 def install(draft: Bundle, adapters: Mapping[str, Trained]) -> None:
@@ -41,7 +40,8 @@ def install(draft: Bundle, adapters: Mapping[str, Trained]) -> None:
         files = sorted(folder.glob(adapter_file(folder, name, "*").name))
         written += files
         megabytes = sum(file.stat().st_size for file in files) / 1e6
-        use = f"into {', '.join(entries[name].targets)}" if entries[name].targets else "by name"
+        targets = entries[name].targets
+        use = f"unasked for {len(targets)} of the target languages" if targets else "by name"
         note(f"Adapter {name}: {entries[name].kind}, {megabytes:.1f} MB, used {use}")
     licence = _credit(draft, adapters)
     changed = {file.relative_to(draft.path).as_posix(): checksum(file) for file in written}
@@ -53,7 +53,8 @@ def _entries(manifest: Manifest, adapters: Mapping[str, Trained]) -> dict[str, A
     entries = {name: entry for name, entry in manifest.adapters.items() if name not in adapters}
     offered = {code for route in manifest.languages for code in route["targets"]}
     for name, trained in adapters.items():
-        targets = {own for code in trained.targets if (own := languages.match(code, offered))}
+        asked = offered if languages.ANY in trained.targets else trained.targets
+        targets = {own for code in asked if (own := languages.match(code, offered))}
         if trained.targets and not targets:
             raise ExportError(
                 f"The adapter {trained.folder} is for {', '.join(trained.targets)}, which this "
@@ -72,7 +73,7 @@ def _entries(manifest: Manifest, adapters: Mapping[str, Trained]) -> dict[str, A
 
 
 def _as_inputs(trained: Trained, sites: Sites, manifest: Manifest) -> Adapter:
-    family = next(family for family in FAMILIES.values() if family.name == manifest.family)
+    family = family_of(manifest.family, manifest.origin)
     try:
         placed = KINDS[trained.kind].place(trained.arrays, sites, family)
     except KeyError as error:
