@@ -15,7 +15,7 @@ from edgemt_trainer.recipes.recipe import load_recipe
 
 # Just enough for a model from scratch to end its sentences, or they would be left out.
 TOY = {"width": 32, "feed_forward": 32, "encoder_layers": 1, "decoder_layers": 1, "vocabulary": 500}
-TOY |= {"epochs": 12, "learning_rate": 0.02, "further_epochs": 1, "checks": 1, "dropout": 0}
+TOY |= {"epochs": 12, "learning_rate": 0.02, "further_epochs": 1, "checks": 1}
 TOY |= {"search": "greedy", "beam": 1, "test_pairs": 2, "trust_languages": True}
 STUDENT = {"student_encoder_layers": 1, "student_decoder_layers": 1}
 FILTERS = "similarity,language,alignment,length_ratio,cut_short"

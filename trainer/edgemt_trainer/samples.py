@@ -19,13 +19,14 @@ def translate_sets(
     sets: Mapping[str, Sequence[Example]],
     scratch: Path,
     seconds: float = math.inf,
+    bottleneck: Path | None = None,
 ) -> dict[str, list[str]]:
     """The bare model's greedy output for a leading part of each set, by role."""
     deadline = time.monotonic() + seconds
     found: dict[str, list[str]] = {role: [] for role in sets}
     longest = max(map(len, sets.values()))
     # In float32, so that it shows tuning and not rounding.
-    with checkpoint_engine(checkpoint, codec.conventions, scratch) as engine:
+    with checkpoint_engine(checkpoint, codec.conventions, scratch, bottleneck=bottleneck) as engine:
         start, count = 0, longest if seconds == math.inf else _FIRST_ROUND
         began = time.monotonic()
         while start < longest and count >= min(_FIRST_ROUND, longest - start):

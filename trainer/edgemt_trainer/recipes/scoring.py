@@ -13,8 +13,10 @@ from edgemt_bench.machine import describe_machine
 from edgemt_bench.mistakes import classify
 from edgemt_bench.quality import score as corpus_score
 from edgemt_bench.testset import spread
+from edgemt_export.adapters.folders import LANGUAGES
 from edgemt_export.checkpoints.locate import read_json
-from edgemt_trainer.corpora.read import Corpus, parallel_files, read_corpus
+from edgemt_trainer.corpora.directions import having
+from edgemt_trainer.corpora.read import Corpus, read_corpus
 from edgemt_trainer.folders import REPORT, write_json
 from edgemt_trainer.recipes.lineage import count_seen, training_cost
 from edgemt_trainer.recipes.options import METRICS, Score
@@ -61,7 +63,7 @@ def _targets_by_model(options: Score) -> dict[str, list[str]]:
     owners = {
         code: name
         for name in options.model
-        for code in read_json(Path(name, "languages.json")).get("targets", ())
+        for code in read_json(Path(name, LANGUAGES)).get("targets", ())
     }
     shares: dict[str, list[str]] = {}
     for code in options.target:
@@ -74,8 +76,7 @@ def _targets_by_model(options: Score) -> dict[str, list[str]]:
 def _read(names: Sequence[str], target: str, options: Score) -> list[Corpus]:
     """With several target languages, a test set may lack some that another has."""
     if len(options.target) > 1:
-        held = [name for name in names if len(parallel_files(name, options.source, target)) != 1]
-        names = held or names
+        names = having(names, options.source, target) or names
     corpora = [read_corpus(name, options.source, target) for name in names]
     most = options.test_pairs
     return [Corpus(one.origin, spread(one.pairs, most)) if most else one for one in corpora]

@@ -12,8 +12,9 @@ from edgemt.engines import load_engine
 from edgemt.engines.base import GREEDY, Engine, Floats, Forced, Hypothesis, Request, Search
 from edgemt.limits import output_limit
 from edgemt.tokenizer import Conventions
+from edgemt_export.adapters.bottleneck import load as load_bottleneck
 from edgemt_export.balance import balance_output
-from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, Checkpoint
+from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.onnx_writer import write_onnx
 from edgemt_export.original import TorchEngine, load_original
@@ -23,12 +24,18 @@ from edgemt_trainer.training import machine
 
 @contextmanager
 def checkpoint_engine(
-    checkpoint: Checkpoint, conventions: Conventions, scratch: Path, int8: bool = False
+    checkpoint: Checkpoint,
+    conventions: Conventions,
+    scratch: Path,
+    int8: bool = False,
+    bottleneck: Path | None = None,
 ) -> Iterator[Engine]:
     """On a CPU the runtime outruns transformers, but a bottleneck cannot be merged for it."""
-    has_bottleneck = checkpoint.adapter and (checkpoint.adapter / BOTTLENECK_CONFIG).is_file()
-    if machine.device().type == "cuda" or has_bottleneck:
-        yield _Bounded(TorchEngine(load_original(checkpoint).to(machine.device()), conventions))
+    if machine.device().type == "cuda" or bottleneck:
+        original = load_original(checkpoint)
+        if bottleneck:
+            load_bottleneck(original, bottleneck)
+        yield _Bounded(TorchEngine(original.to(machine.device()), conventions))
         return
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temporary:

@@ -15,7 +15,7 @@ from edgemt.options import Options
 from edgemt.routes import Marks, describe, find_direction
 from edgemt.text.alphabet import Alphabet
 from edgemt.tokenizer import Tokenizer
-from edgemt_export.checkpoints.locate import Checkpoint, locate
+from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, Checkpoint, locate, locate_base
 from edgemt_export.checkpoints.routes import Pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.errors import ExportError
@@ -31,6 +31,8 @@ class Located:
     name: str
     stored: Bundle | Checkpoint
     tokenizer: Tokenizer
+    # The folder of a bottleneck adapter on that checkpoint.
+    bottleneck: Path | None = None
 
     def marks(self, source: str, target: str) -> Marks:
         routes = self.tokenizer.conventions.routes
@@ -45,7 +47,7 @@ class Located:
         """They change when the model is trained anew under the same name."""
         if isinstance(self.stored, Bundle):
             return [checksum(self.stored.path / MANIFEST)]
-        files = sorted((self.stored.adapter or self.stored.folder).iterdir())
+        files = sorted((self.bottleneck or self.stored.adapter or self.stored.folder).iterdir())
         return [checksum(file) for file in files if file.suffix in _WEIGHTS]
 
     @contextmanager
@@ -55,8 +57,9 @@ class Located:
             with Translator(self.stored.path, threads=torch.get_num_threads()) as translator:
                 yield Opened(self, translator)
             return
+        conventions = self.tokenizer.conventions
         with (
-            checkpoint_engine(self.stored, self.tokenizer.conventions, scratch, int8) as engine,
+            checkpoint_engine(self.stored, conventions, scratch, int8, self.bottleneck) as engine,
             Translator.of_engine(self.tokenizer, engine) as translator,
         ):
             yield Opened(self, translator)
@@ -97,11 +100,12 @@ def locate_model(name: str, source: str, target: str) -> Located:
         bundle = Bundle.open(Path(name))
         model = Located(name, bundle, bundle.tokenizer())
     else:
-        checkpoint = locate(name)
+        bottleneck = Path(name) if Path(name, BOTTLENECK_CONFIG).is_file() else None
+        checkpoint = locate_base(bottleneck, BOTTLENECK_CONFIG) if bottleneck else locate(name)
         try:
             tokenizer = read_tokenizer(checkpoint, Pair())
         except ExportError:  # A Marian that names no languages. Any other fault comes up again.
             tokenizer = read_tokenizer(checkpoint, Pair(source=source, target=target))
-        model = Located(name, checkpoint, tokenizer)
+        model = Located(name, checkpoint, tokenizer, bottleneck)
     model.marks(source, target)
     return model
