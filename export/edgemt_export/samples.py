@@ -52,6 +52,7 @@ def choose_samples(
                 return list(filter(None, found))
         return []
 
+    own_sources = [code for code in own_sources if directions(code)] or own_sources
     sources = [code for code in built_in if directions(code)]
     given: dict[str, list[str]] = {}
     texts = texts or ()

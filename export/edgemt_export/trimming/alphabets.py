@@ -81,8 +81,8 @@ def is_western(piece: str) -> bool:
 def _scripts(code: str) -> tuple[str, ...]:
     tag = langcodes.get(code) if langcodes.tag_is_valid(code) else langcodes.Language.make()
     # For a language that it does not know, langcodes would guess the script of English.
-    script = tag.maximize().script if tag.language in LIKELY_SUBTAGS else tag.script
-    scripts = _SCRIPTS.get(script or "", (script or "",))
+    script = (tag.maximize() if tag.language in LIKELY_SUBTAGS else tag).script or "none"
+    scripts = _SCRIPTS.get(script, (script,))
     try:
         regex.compile(rf"\p{{Script={scripts[0]}}}")
     except regex.error:
