@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 from edgemt.errors import EdgemtError
 
-_INTERRUPTED = 130
+INTERRUPTED = 130
 
 
 def run(
@@ -21,13 +21,16 @@ def run(
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        return command(parser.parse_args(argv)) or 0
+        try:
+            return command(parser.parse_args(argv)) or 0
+        finally:
+            print(end="", flush=True)  # A closed pipe shows now, and not as noise at exit.
     except BrokenPipeError:
         # The reader has all it wants. Python would fail again on flushing at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except KeyboardInterrupt:
-        return _INTERRUPTED
+        return INTERRUPTED
     except EdgemtError as error:
         note(f"{parser.prog}: {error}")
     except OSError as error:

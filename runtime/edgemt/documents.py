@@ -62,6 +62,11 @@ class FileJob:
             else:
                 self._lines(file.read, path, path.stat().st_size if path.is_file() else None, sink)
 
+    def translate(self, texts: Sequence[str], source: str | None) -> list[Translation]:
+        return self.translator.translate_batch(
+            texts, source, self.target, raw=self.raw, **self.options
+        )
+
     def spell(self, result: Translation) -> str:
         return json.dumps(asdict(result), ensure_ascii=False) if self.as_json else result.text
 
@@ -84,9 +89,7 @@ class FileJob:
                 source = self._pair(lines)[0]
                 told = self._tell_route(source)
             texts = [line.rstrip("\r\n") for line in lines]
-            results = self.translator.translate_batch(
-                texts, source, self.target, raw=self.raw, **self.options
-            )
+            results = self.translate(texts, source)
             for line, text, result in zip(lines, texts, results, strict=True):
                 number += 1
                 ending = "\n" if self.as_json else line[len(text) :]

@@ -1,62 +1,16 @@
 """The models that a Translator can use, and the way through them from one language to another."""
 
-import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from edgemt import languages
-from edgemt.bundle import Bundle
-from edgemt.engines import open_engine
-from edgemt.engines.base import Engine, Search
+from edgemt.engines.base import Search
 from edgemt.errors import InputError, LanguageError
-from edgemt.routes import Direction, Route, describe, find_direction
-from edgemt.text.alphabet import Alphabet
-from edgemt.tokenizer import Tokenizer
+from edgemt.loading import Model
+from edgemt.routes import Direction, describe, find_direction
 
 # In place of an adapter's name, this asks for none.
 BASE = "base"
-
-
-@dataclass(frozen=True, slots=True)
-class Loaded:
-    tokenizer: Tokenizer
-    engine: Engine
-    alphabet: Alphabet
-
-
-class Model:
-    """A tokenizer and an engine, loaded on first use.
-
-    `adapters` gives, by name, the target languages for which each is used unasked.
-    """
-
-    def __init__(
-        self,
-        routes: Sequence[Route],
-        load: Callable[[], tuple[Tokenizer, Engine]],
-        adapters: Mapping[str, Sequence[str]] | None = None,
-    ) -> None:
-        self.routes = routes
-        self.adapters = adapters or {}
-        self._load = load
-        self._loaded: Loaded | None = None
-        self._loading = threading.Lock()
-
-    @classmethod
-    def of_bundle(cls, bundle: Bundle, engine: str | None, threads: int) -> "Model":
-        def load() -> tuple[Tokenizer, Engine]:
-            tokenizer = bundle.tokenizer()
-            return tokenizer, open_engine(bundle, engine, tokenizer.conventions, threads)
-
-        entries = bundle.manifest.adapters
-        return cls(bundle.routes, load, {name: entry.targets for name, entry in entries.items()})
-
-    def load(self) -> Loaded:
-        with self._loading:
-            if self._loaded is None:
-                tokenizer, engine = self._load()
-                self._loaded = Loaded(tokenizer, engine, Alphabet(tokenizer))
-            return self._loaded
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +53,19 @@ class Models:
                 f"The adapter {adapter!r} is not for {source} to {target}. Name another, or none."
             )
         return legs
+
+    def pairs(self) -> dict[str, list[str]]:
+        """Each source, which may be `*`, with its targets, also those through a pivot."""
+        direct: dict[str, set[str]] = {}
+        for route in self._routes:
+            for source in route.sources:
+                direct.setdefault(source, set()).update(route.targets)
+
+        def reach(source: str) -> set[str]:
+            first = direct[source] | direct.get(languages.ANY, set())
+            return first.union(*(direct.get(pivot, ()) for pivot in first)) - {source}
+
+        return {source: sorted(reach(source)) for source in self.sources}
 
     def check_adapter(self, name: str | None) -> None:
         if name not in (None, BASE, *self.adapters):

@@ -17,7 +17,7 @@ def translate_raw(texts: Sequence[str], journey: Journey) -> list[Translation]:
             f"{journey.source} to {journey.target} needs a pivot, which the bare model (raw) lacks."
         )
     loaded = leg.model.load()
-    tokenizer, engine = loaded.tokenizer, loaded.engine
+    tokenizer, engine = loaded.towards(leg.direction).tokenizer, loaded.engine
     conventions, marks = tokenizer.conventions, leg.direction.marks
     limit = conventions.max_target_tokens - len(marks.forced)
     requests = []

@@ -1,27 +1,32 @@
 """The public entry point: everything that translates goes through a Translator."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Self, Unpack
 
+from edgemt import languages
+from edgemt.auto import translate_each, unchanged
 from edgemt.engines.base import Engine
-from edgemt.errors import BundleError, EdgemtError, InputError
+from edgemt.errors import EdgemtError, InputError
+from edgemt.lifetime import calls
 from edgemt.limits import MAX_TEXT_CHARACTERS
-from edgemt.models import Model, Models
+from edgemt.loading import Model
+from edgemt.models import Models
 from edgemt.options import Options, as_search
+from edgemt.pool import Pool
 from edgemt.raw import translate_raw
 from edgemt.segments import Segment
-from edgemt.store import open_bundle, store_path, stored_paths
+from edgemt.store import Location, open_bundles
 from edgemt.text.inline import parse_inline, render
 from edgemt.text.journey import Journey
-from edgemt.text.pipeline import Outcome
+from edgemt.text.outcome import Outcome
 from edgemt.text.resources import Resources
 from edgemt.tokenizer import Tokenizer
 from edgemt.translation import Translation
 
-Location = str | os.PathLike[str]
 AUTO = "auto"
 
 _MAX_DEFAULT_THREADS = 8
@@ -32,8 +37,10 @@ class Translator:
 
     `threads` bounds all computation. `glossary` is a CSV or TSV file of terms; `memory` is a TMX,
     TSV or PO file whose translations are reused. `adapter` serves the calls that name none.
+    Bundles load on first use, and the least recently used go to stay within `max_loaded_mb`.
     """
 
+    @calls.running()
     def __init__(
         self,
         bundles: Location | Sequence[Location] | None = None,
@@ -43,22 +50,17 @@ class Translator:
         threads: int | None = None,
         glossary: Location | None = None,
         memory: Location | None = None,
+        max_loaded_mb: float | None = None,
     ) -> None:
         if threads is None:
             threads = min(os.cpu_count() or 1, _MAX_DEFAULT_THREADS)
         if threads < 1:
             raise InputError(f"threads must be 1 or more, not {threads}.")
-        self._resources = Resources(glossary, memory)
-        paths = [bundles] if isinstance(bundles, str | os.PathLike) else bundles or stored_paths()
-        if not paths:
-            raise BundleError(
-                f"The model store {store_path()} is empty. Name a bundle (-m FOLDER), or export "
-                f"one into the store: edgemt-export t5-small --int8"
-            )
-        opened = [open_bundle(path) for path in paths]
-        if engine and not bundles:
-            opened = [bundle for bundle in opened if engine in bundle.manifest.engines] or opened
-        models = [Model.of_bundle(bundle, engine, threads) for bundle in opened]
+        self.threads, self._resources = threads, Resources(glossary, memory)
+        pool = Pool(max_loaded_mb)
+        models = [
+            Model.of_bundle(one, engine, threads, pool) for one in open_bundles(bundles, engine)
+        ]
         self._models: Models | None = Models(models)
         self._models.check_adapter(adapter)
         self._adapter = adapter
@@ -66,12 +68,18 @@ class Translator:
             models[0].load()
 
     @classmethod
-    def of_engine(cls, tokenizer: Tokenizer, engine: Engine) -> Self:
+    def of_engine(
+        cls,
+        tokenizer: Tokenizer,
+        engine: Engine,
+        adapters: Mapping[str, Sequence[str]] | None = None,
+    ) -> Self:
         """A Translator around an engine that is in no bundle, such as the original checkpoint."""
         self = cls.__new__(cls)
         self._resources = Resources(None, None)
-        self._adapter = None
-        self._models = Models([Model(tokenizer.conventions.routes, lambda: (tokenizer, engine))])
+        self.threads, self._adapter = 1, None
+        model = Model(tokenizer.conventions.routes, lambda: (tokenizer, engine), adapters or {})
+        self._models = Models([model])
         return self
 
     def translate(
@@ -89,6 +97,7 @@ class Translator:
         """
         return self.translate_batch([text], source, target, raw=raw, **options)[0]
 
+    @calls.running()
     def translate_batch(
         self,
         texts: Iterable[str],
@@ -101,25 +110,34 @@ class Translator:
         """Like `translate` for each text, in the order given, and much faster."""
         texts = _checked(texts)
         if source == AUTO:
-            return self._translate_detecting(texts, target, raw, options)
+            sources, into = self._detect(texts, target, options)
+            translate = partial(self.translate_batch, target=into, raw=raw, **options)
+            return translate_each(texts, sources, into, translate)
         journey = self._journey(source, target, options)
         if raw:
             if self._resources.are_given:
                 raise InputError("The bare model (raw) cannot use a glossary or a memory.")
             return translate_raw(texts, journey)
         outcomes = journey.translate([parse_inline(text) for text in texts])
-        return [
-            Translation(
-                text=render(outcome.segment),
-                warnings=journey.notes + outcome.warnings,
-                confidence=outcome.confidence,
-                source=journey.source,
-                target=journey.target,
-                output_tokens=outcome.tokens,
-            )
-            for outcome in outcomes
-        ]
+        return list(map(journey.result, outcomes))
 
+    @calls.running()
+    def stream(
+        self,
+        text: str,
+        source: str | None = None,
+        target: str | None = None,
+        **options: Unpack[Options],
+    ) -> Iterator[Translation]:
+        """Translates a sentence each time it is asked. The texts join to what `translate` gives."""
+        _checked([text])
+        if source == AUTO:
+            (source,), target = self._detect([text], target, options)
+            if languages.match(target, [source]):
+                return iter([unchanged(text, source, target)])
+        return calls.each(self._journey(source, target, options).stream(parse_inline(text)))
+
+    @calls.running()
     def translate_segments(
         self,
         segments: Sequence[Segment],
@@ -160,6 +178,7 @@ class Translator:
         job.run(Path(path), Path(output))
         return warnings
 
+    @calls.running()
     def pair(self, source: str | None, target: str | None, sample: str = "") -> tuple[str, str]:
         """The languages that a call would use. With "auto", the source is that of `sample`."""
         models = self._open_models()
@@ -170,6 +189,10 @@ class Translator:
         source, target = models.complete(source, target)
         models.legs(source, target)
         return source, target
+
+    def pairs(self) -> dict[str, list[str]]:
+        """Each source language, or `*` for any, with its targets, also those through a pivot."""
+        return self._open_models().pairs()
 
     def close(self) -> None:
         """Frees the models, once the calls in progress have ended."""
@@ -192,19 +215,19 @@ class Translator:
         legs = models.legs(*models.complete(source, target), search.adapter)
         return Journey(legs, self._resources, search)
 
-    def _translate_detecting(
-        self, texts: Sequence[str], target: str | None, raw: bool, options: Options
-    ) -> list[Translation]:
-        from edgemt.auto import translate_detecting
+    def _detect(
+        self, texts: Sequence[str], target: str | None, options: Options
+    ) -> tuple[list[str], str]:
+        """The language of each text, and the target."""
+        from edgemt.text.detect import detect
 
-        models = self._open_models()
+        search, models = as_search(options, self._adapter), self._open_models()
         target = models.complete(models.sources[0], target)[1]
-        return translate_detecting(
-            texts,
-            models.sources,
-            target,
-            lambda group, source: self.translate_batch(group, source, target, raw=raw, **options),
-        )
+        sources = []
+        for text in texts:
+            search.poll()
+            sources.append(detect(text, [*models.sources, target]))
+        return sources, target
 
 
 def _checked(texts: Iterable[str]) -> list[str]:

@@ -4,7 +4,8 @@ from tests.support.scripted import ScriptedEngine, make_tokenizer
 from edgemt import LanguageError
 from edgemt.engines.base import GREEDY
 from edgemt.languages import match
-from edgemt.models import Model, Models
+from edgemt.loading import Model
+from edgemt.models import Models
 from edgemt.text.detect import detect
 from edgemt.text.journey import Journey
 from edgemt.text.resources import Resources

@@ -62,12 +62,15 @@ class ScriptedEngine(Engine):
     A word attends to the source word that `lexicon` translates as it.
     """
 
+    can_adapt = True
+
     def __init__(self, tokenizer, script, lexicon):
         super().__init__(tokenizer.conventions, workers=1)
         self.tokenizer, self.script, self.lexicon = tokenizer, script, lexicon
-        self.asked = []
+        self.asked, self.searches = [], []
 
     def generate_batch(self, requests, search):
+        self.searches.append(search)
         return [self._answer(request, search) for request in requests]
 
     def score_pair(self, pair):
@@ -93,11 +96,11 @@ class ScriptedEngine(Engine):
         return [next(word[0] for word in words if word.end() >= end) for end in ends]
 
 
-def scripted(script, source="en", target="de", lexicon=None):
+def scripted(script, source="en", target="de", lexicon=None, adapters=None):
     """The Translator and its engine."""
     tokenizer = make_tokenizer(source, target)
     engine = ScriptedEngine(tokenizer, script, lexicon or {})
-    return Translator.of_engine(tokenizer, engine), engine
+    return Translator.of_engine(tokenizer, engine, adapters or {}), engine
 
 
 def scramble(text):

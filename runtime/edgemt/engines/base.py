@@ -1,8 +1,7 @@
 """What every engine takes and gives, and the batching and threading that they share."""
 
-import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,7 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgemt.engines.batching import plan_batches
+from edgemt.engines.cores import Cores, spread
 from edgemt.errors import InputError
+from edgemt.lifetime import calls
 from edgemt.sampling import Sampling
 from edgemt.stop import Stop
 from edgemt.tokenizer import Conventions
@@ -45,6 +46,7 @@ class Search:
 
     def poll(self) -> None:
         """Raises if the work is no longer wanted. Engines call it at every decoding step."""
+        calls.poll()
         if self.stop:
             self.stop.check()
 
@@ -85,8 +87,7 @@ class Engine(ABC):
 
     def __init__(self, conventions: Conventions, workers: int) -> None:
         self.conventions = conventions
-        self._workers = workers
-        self._cores = threading.Semaphore(workers)
+        self._cores = Cores(workers)
 
     def generate(self, requests: Sequence[Request], search: Search = GREEDY) -> list[Hypothesis]:
         """The best output for each request, in the order given."""
@@ -95,22 +96,21 @@ class Engine(ABC):
             [len(request.source) for request in requests],
             kinds=[self.kind(request) for request in requests],
             max_tokens=self.batch_tokens // search.beam,
-            workers=self._workers,
+            workers=max(1, self._cores.idle),
         )
         found: dict[int, Hypothesis] = {}
 
         def run(batch: Sequence[int]) -> None:
-            with self._cores:
-                search.poll()
+            with self._cores.one(search.poll):
                 hypotheses = self.generate_batch([requests[index] for index in batch], search)
             found.update(zip(batch, hypotheses, strict=True))
 
-        self._spread(run, batches)
+        spread(run, batches, self._cores.count)
         return [found[index] for index in range(len(requests))]
 
     def score(self, pairs: Sequence[Forced]) -> list[Floats]:
         """The log-probability of each target token."""
-        with self._cores:
+        with self._cores.one(calls.poll):
             return [self.score_pair(pair) for pair in pairs]
 
     def kind(self, request: Request) -> tuple[int, ...]:
@@ -145,13 +145,3 @@ class Engine(ABC):
             )
         if search.sampling and not self.can_sample:
             raise InputError("This engine cannot sample repeatably. Use the onnx engine.")
-
-    def _spread(self, run: Callable[[Sequence[int]], None], batches: list[list[int]]) -> None:
-        if self._workers == 1 or len(batches) <= 1:
-            for batch in batches:
-                run(batch)
-            return
-        from concurrent.futures import ThreadPoolExecutor  # Late: it costs start-up time.
-
-        with ThreadPoolExecutor(self._workers) as pool:
-            list(pool.map(run, batches))

@@ -1,5 +1,8 @@
 """The CTranslate2 engine. Its vocabulary spells each id as a number."""
 
+import ctypes
+import os
+import weakref
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -7,14 +10,31 @@ import ctranslate2
 import numpy as np
 
 from edgemt.engines.base import Engine, Floats, Forced, Hypothesis, Request, Search
-from edgemt.errors import StoppedError
+from edgemt.errors import EdgemtError, StoppedError
+from edgemt.lifetime import FORK_REMEDY
 from edgemt.tokenizer import Conventions
 
 
 class Ct2Engine(Engine):
     def __init__(self, folder: Path, conventions: Conventions, threads: int) -> None:
         super().__init__(conventions, threads)
-        self._model = ctranslate2.Translator(str(folder), inter_threads=threads, intra_threads=1)
+        # One thread inside each worker: OpenMP's pools deadlock at exit, and after a fork.
+        self._own = ctranslate2.Translator(str(folder), inter_threads=threads, intra_threads=1)
+        _engines.add(self)
+
+    @property
+    def _model(self) -> ctranslate2.Translator:
+        if self._own is None:
+            raise EdgemtError(
+                f"The ct2 engine was loaded before a fork, which its threads do not survive. "
+                f"Make the Translator in the child, or use the onnx engine. {FORK_REMEDY}"
+            )
+        return self._own
+
+    def abandon(self) -> None:
+        """Leaks the model, since its destructor would wait for threads that are gone."""
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(self._own))
+        self._own = None
 
     def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
         forced = len(requests[0].prefix)
@@ -49,6 +69,18 @@ class Ct2Engine(Engine):
             [_spelt(pair.source)], [_spelt(target)], max_input_length=0
         )
         return np.array(result.log_probs[: len(pair.target)], np.float32)
+
+
+_engines: weakref.WeakSet[Ct2Engine] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for engine in _engines:
+        engine.abandon()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def _is_stopped(search: Search) -> bool:

@@ -1,6 +1,5 @@
 """What one model can read, and what to do about the characters that it cannot."""
 
-import functools
 import unicodedata
 from collections.abc import Iterator
 
@@ -31,6 +30,7 @@ _STANDS_ALONE = regex.compile(rf"[{UNSPACED}\p{{Co}}]")
 _FRAGILE = regex.compile(
     r"(?!°)[\p{No}\p{So}\p{Co}\p{Cc}\p{Block=Mathematical_Alphanumeric_Symbols}]"
 )
+_MAX_VERDICTS, _MAX_CACHED_LENGTH = 20_000, 8
 
 
 class Alphabet:
@@ -38,7 +38,8 @@ class Alphabet:
         self._tokenizer = tokenizer
         plain = {ord(mark): form for mark, form in _PLAIN.items() if not self._reads(mark)}
         self._table = _INVISIBLE | plain
-        self._is_foreign = functools.lru_cache(maxsize=20_000)(self._check)
+        # Not lru_cache, whose cycle would keep the tokenizer in memory after closing.
+        self._verdicts: dict[str, bool] = {}
 
     def normalize(self, text: str) -> str:
         """The text as the model should see it, in training too."""
@@ -60,11 +61,18 @@ class Alphabet:
                     start, end = before.start(), after.end()
                 yield Span(start, end, text[start:end], Kind.HIDDEN)
 
+    def _is_foreign(self, character: str) -> bool:
+        if (verdict := self._verdicts.get(character)) is None:
+            verdict = self._check(character)
+            if len(self._verdicts) < _MAX_VERDICTS and len(character) <= _MAX_CACHED_LENGTH:
+                self._verdicts[character] = verdict
+        return verdict
+
     def _check(self, character: str) -> bool:
         read = self.normalize(character)
         if not read or read.isspace():
             return False
-        if _FRAGILE.match(character) or not self._reads(read):
+        if _FRAGILE.match(character) or not self._reads(read) or self._tokenizer.confuses(read):
             return True
         is_symbol = unicodedata.category(character[0]).startswith("S")
         return is_symbol and not self._tokenizer.can_write(unicodedata.normalize("NFKC", read))

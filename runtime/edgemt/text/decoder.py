@@ -10,7 +10,7 @@ import regex
 from edgemt import languages
 from edgemt.engines.base import Floats, Hypothesis, Request, Search
 from edgemt.limits import output_limit
-from edgemt.models import Loaded
+from edgemt.loading import Loaded
 from edgemt.routes import Direction
 from edgemt.text.masking import Masked, Restored, Style
 from edgemt.text.pieces import Links, Piece, link

@@ -16,30 +16,42 @@ _HEAD_START = 30
 
 def probabilities(text: str) -> list[tuple[str, float]]:
     """Every language that the identifier knows, the likeliest first."""
-    return list(_identifier().rank(text[:_SAMPLE_CHARACTERS]))
+    return list(identifier().rank(text[:_SAMPLE_CHARACTERS]))
 
 
 def detect(text: str, expected: Sequence[str]) -> str:
     """The text's language. Where the text does not tell, it is the first of `expected`."""
+    if ranked := ranking(text, expected):
+        return ranked[0][0]
+    return _known(expected)[0]
+
+
+def ranking(text: str, expected: Sequence[str]) -> list[tuple[str, float]]:
+    """Like `probabilities`, with `expected` favoured. Empty for a text without words."""
     text = text[:_SAMPLE_CHARACTERS]
     for span in find_spans(text):
         text = text.replace(span.output, " ", 1)
-    known = [code for code in expected if code != languages.ANY] or ["en"]
     if not LETTER.search(text):
-        return known[0]
-    favoured = {languages.primary(code) for code in known}
+        return []
+    favoured = {languages.primary(code) for code in _known(expected)}
     odds = {
         code: share * (_HEAD_START if code in favoured else 1)
         for code, share in probabilities(text)
     }
-    return max(odds, key=odds.__getitem__)
+    total = sum(odds.values())
+    return sorted(((code, odd / total) for code, odd in odds.items()), key=lambda pair: -pair[1])
+
+
+def _known(expected: Sequence[str]) -> list[str]:
+    return [code for code in expected if code != languages.ANY] or ["en"]
 
 
 @functools.cache
-def _identifier() -> LanguageIdentifier:
+def identifier() -> LanguageIdentifier:
+    """The model itself, for callers that score many texts at once."""
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def unload() -> None:
     """Frees the identifier's model, about 100 MB, until it is needed again."""
-    _identifier.cache_clear()
+    identifier.cache_clear()

@@ -1,6 +1,7 @@
 """From the source language to the target: through the memory, then one model or two."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from edgemt.engines.base import Search
 from edgemt.models import Leg
@@ -8,8 +9,13 @@ from edgemt.segments import Segment
 from edgemt.text.icu import branches, with_branches
 from edgemt.text.inline import parse_inline, render
 from edgemt.text.memory import Memory
-from edgemt.text.pipeline import Outcome, Pipeline
+from edgemt.text.outcome import Outcome, summed
+from edgemt.text.pipeline import Pipeline
 from edgemt.text.resources import Resources
+from edgemt.translation import Translation
+
+# Segments on their way, and for each the outcomes that have gone into it.
+_Stage = tuple[Sequence[Segment], Sequence[Sequence[Outcome]]]
 
 
 class Journey:
@@ -26,42 +32,59 @@ class Journey:
     def translate(self, segments: Sequence[Segment]) -> list[Outcome]:
         remembered = [self._memory.segment(segment) for segment in segments]
         rest = [segment for segment, known in zip(segments, remembered, strict=True) if not known]
-        outcomes = iter(self._translate_choices(rest))
+        ready, earlier = self._before_last_leg(rest)
+        later = self._pipeline(len(self.legs) - 1).translate(ready)
+        outcomes = (
+            summed(outcome.segment, [*before, outcome]) if before else outcome
+            for before, outcome in zip(earlier, later, strict=True)
+        )
         return [Outcome(known, []) if known else next(outcomes) for known in remembered]
 
-    def _translate_choices(self, segments: Sequence[Segment]) -> list[Outcome]:
+    def stream(self, segment: Segment) -> Iterator[Translation]:
+        """Only the last leg streams. The first piece carries the warnings of all before it."""
+        if known := self._memory.segment(segment):
+            yield self.result(Outcome(known, []))
+            return
+        (ready,), (before,) = self._before_last_leg([segment])
+        outcomes = self._pipeline(len(self.legs) - 1).stream(ready)
+        first = next(outcomes)
+        yield self.result(summed(first.segment, [*before, first]))
+        for outcome in outcomes:
+            yield replace(self.result(outcome), warnings=outcome.warnings)
+
+    def result(self, outcome: Outcome) -> Translation:
+        return Translation(
+            text=render(outcome.segment),
+            warnings=self.notes + outcome.warnings,
+            confidence=outcome.confidence,
+            source=self.source,
+            target=self.target,
+            output_tokens=outcome.tokens,
+        )
+
+    def _before_last_leg(self, segments: Sequence[Segment]) -> _Stage:
+        ready, earlier = self._with_choices(segments)
+        for index in range(len(self.legs) - 1):
+            outcomes = self._pipeline(index).translate(ready)
+            ready = [outcome.segment for outcome in outcomes]
+            earlier = [[*before, now] for before, now in zip(earlier, outcomes, strict=True)]
+        return ready, earlier
+
+    def _with_choices(self, segments: Sequence[Segment]) -> _Stage:
         """The branches of ICU plurals and selects go first. Their blocks are then spans."""
         found = [branches(segment) for segment in segments]
         texts = list(dict.fromkeys(text for own in found for text in own))
         if not texts:
-            return self._through_legs(segments)
+            return segments, [()] * len(segments)
         inner = dict(
             zip(texts, self.translate([parse_inline(text) for text in texts]), strict=True)
         )
         spelt = {text: render(outcome.segment) for text, outcome in inner.items()}
-        outer = self._through_legs([with_branches(segment, spelt) for segment in segments])
-        return [
-            _joined(outcome.segment, [outcome, *(inner[text] for text in own)])
-            for outcome, own in zip(outer, found, strict=True)
-        ]
+        ready = [with_branches(segment, spelt) for segment in segments]
+        return ready, [[inner[text] for text in own] for own in found]
 
-    def _through_legs(self, segments: Sequence[Segment]) -> list[Outcome]:
-        first, *further = self.legs
-        memory = Memory() if further else self._memory
-        outcomes = Pipeline(first, self._glossary, memory, self.search).translate(segments)
-        for leg in further:  # The terms are in the target language already, and must stay.
-            pipeline = Pipeline(leg, self._glossary.targets_kept, memory, self.search)
-            later = pipeline.translate([outcome.segment for outcome in outcomes])
-            outcomes = [
-                _joined(pair[1].segment, pair) for pair in zip(outcomes, later, strict=True)
-            ]
-        return outcomes
-
-
-def _joined(segment: Segment, outcomes: Sequence[Outcome]) -> Outcome:
-    return Outcome(
-        segment,
-        [warning for outcome in outcomes for warning in outcome.warnings],
-        sum(outcome.log_prob for outcome in outcomes),
-        sum(outcome.tokens for outcome in outcomes),
-    )
+    def _pipeline(self, leg: int) -> Pipeline:
+        # After a pivot, the terms are in the target language already, and must stay.
+        glossary = self._glossary.targets_kept if leg else self._glossary
+        memory = self._memory if len(self.legs) == 1 else Memory()
+        return Pipeline(self.legs[leg], glossary, memory, self.search)

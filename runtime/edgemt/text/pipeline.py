@@ -1,9 +1,8 @@
 """One model's work on segments: out of their tags, into sentences, and back."""
 
-import math
 from bisect import bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from edgemt import languages
 from edgemt.engines.base import Search
@@ -14,6 +13,8 @@ from edgemt.text.decoder import Decoder
 from edgemt.text.flat import Flat
 from edgemt.text.glossary import Glossary
 from edgemt.text.memory import Memory
+from edgemt.text.outcome import Outcome, joined
+from edgemt.text.passages import Passage, passages
 from edgemt.text.pieces import Piece, fill_gaps
 from edgemt.text.plans import Plan
 from edgemt.text.scripts import LETTER
@@ -24,47 +25,52 @@ from edgemt.text.tags import place_tags
 _QUOTED_CHARACTERS = 40
 
 
-@dataclass(frozen=True, slots=True)
-class Outcome:
-    segment: Segment
-    warnings: list[str]
-    log_prob: float = 0.0
-    tokens: int = 0
-
-    @property
-    def confidence(self) -> float:
-        return math.exp(self.log_prob / max(self.tokens, 1)) / (2 if self.warnings else 1)
-
-
 class Pipeline:
     def __init__(self, leg: Leg, glossary: Glossary, memory: Memory, search: Search) -> None:
-        loaded = leg.model.load()
+        self._model = leg.model.load()  # Held, so that it stays loaded while this is in use.
+        loaded = self._model.towards(leg.direction)
         self._alphabet, self._direction = loaded.alphabet, leg.direction
-        self._glossary, self._memory, self._search = glossary, memory, leg.search(search)
+        self._glossary, self._memory = glossary, memory
+        self._search = leg.search(search)
+        self._aligning = replace(self._search, align=True)
         self._attempts = Attempts(Decoder(loaded, leg.direction), leg.direction)
 
     def translate(self, segments: Sequence[Segment]) -> list[Outcome]:
         flats = [Flat.of(segment) for segment in segments]
-        sentences = [list(split(flat.text, self._spans, self._direction.source)) for flat in flats]
-        remembered = [[self._memory.get(sentence.text) for sentence in own] for own in sentences]
-        searches = self._search, replace(self._search, align=True)
-        plans = [
-            Plan(sentence=sentence, search=searches[bool(flat.marks)])
-            for flat, own, known in zip(flats, sentences, remembered, strict=True)
-            for sentence, translation in zip(own, known, strict=True)
-            if translation is None
-        ]
-        drafts = iter(self._attempts.translate(plans))
-
-        def draft(sentence: Sentence, translation: str | None) -> Draft:
-            if translation is None:
-                return next(drafts)
-            return Draft([Piece(sentence.start, sentence.start + len(sentence.text), translation)])
-
+        cuts = [list(self._passages(flat)) for flat in flats]
+        drafts = self._drafts(
+            [(flat, passage) for flat, own in zip(flats, cuts, strict=True) for passage in own]
+        )
         return [
-            self._assemble(flat, own, list(map(draft, own, known)))
-            for flat, own, known in zip(flats, sentences, remembered, strict=True)
+            joined(list(self._assemble(flat, ((passage, next(drafts)) for passage in own))))
+            for flat, own in zip(flats, cuts, strict=True)
         ]
+
+    def stream(self, segment: Segment) -> Iterator[Outcome]:
+        """The same work as `translate`, done one passage at a time."""
+        flat = Flat.of(segment)
+        drafted = ((part, next(self._drafts([(flat, part)]))) for part in self._passages(flat))
+        return self._assemble(flat, drafted)
+
+    def _passages(self, flat: Flat) -> Iterator[Passage]:
+        return passages(flat, split(flat.text, self._spans, self._direction.source))
+
+    def _drafts(self, work: Sequence[tuple[Flat, Passage]]) -> Iterator[list[Draft]]:
+        """For each passage, its sentences from the memory or the model."""
+        remembered = [list(map(self._recall, passage.sentences)) for _, passage in work]
+        plans = [
+            Plan(sentence=sentence, search=self._aligning if flat.marks else self._search)
+            for (flat, passage), known in zip(work, remembered, strict=True)
+            for sentence, draft in zip(passage.sentences, known, strict=True)
+            if draft is None
+        ]
+        fresh = iter(self._attempts.translate(plans))
+        return ([draft or next(fresh) for draft in known] for known in remembered)
+
+    def _recall(self, sentence: Sentence) -> Draft | None:
+        if (translation := self._memory.get(sentence.text)) is None:
+            return None
+        return Draft([Piece(sentence.start, sentence.start + len(sentence.text), translation)])
 
     def _spans(self, text: str) -> list[Span]:
         self._search.poll()
@@ -87,13 +93,25 @@ class Pipeline:
         return combine(text, terms + spans)
 
     def _assemble(
-        self, flat: Flat, sentences: Sequence[Sentence], drafts: Sequence[Draft]
-    ) -> Outcome:
+        self, flat: Flat, drafted: Iterable[tuple[Passage, Sequence[Draft]]]
+    ) -> Iterator[Outcome]:
         spaced = not languages.is_unspaced(self._direction.target)
-        pieces = fill_gaps(
-            flat.text, [piece for draft in drafts for piece in draft.pieces], 0, spaced
-        )
-        warnings = []
+        last: list[Piece] = []  # Whether a space goes before a passage depends on the one before.
+        for passage, drafts in drafted:
+            start = last[0].start if last else 0
+            pieces = [*last, *(piece for draft in drafts for piece in draft.pieces)]
+            pieces = fill_gaps(flat.text[start : passage.end], pieces, start, spaced)[len(last) :]
+            last = pieces[-1:]
+            yield Outcome(
+                place_tags(flat, passage, pieces),
+                list(self._warnings(flat, passage.sentences, drafts)),
+                sum(draft.log_prob for draft in drafts),
+                sum(draft.tokens for draft in drafts),
+            )
+
+    def _warnings(
+        self, flat: Flat, sentences: Sequence[Sentence], drafts: Sequence[Draft]
+    ) -> Iterator[str]:
         for sentence, draft in zip(sentences, drafts, strict=True):
             doubts = [fault.value for fault in draft.faults]
             if self._is_unreadable(sentence):
@@ -101,9 +119,7 @@ class Pipeline:
             if doubts:
                 quoted = flat.readable(sentence.text[:_QUOTED_CHARACTERS])
                 quoted += "…" * (len(sentence.text) > _QUOTED_CHARACTERS)
-                warnings.append(f'The translation of "{quoted}" {" and ".join(doubts)}.')
-        log_prob, tokens = sum(d.log_prob for d in drafts), sum(d.tokens for d in drafts)
-        return Outcome(place_tags(flat, pieces), warnings, log_prob, tokens)
+                yield f'The translation of "{quoted}" {" and ".join(doubts)}.'
 
     def _is_unreadable(self, sentence: Sentence) -> bool:
         if not sentence.spans or sentence.text.isascii():

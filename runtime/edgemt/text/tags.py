@@ -1,7 +1,7 @@
 """Puts tags back, around the words that they belong to."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, takewhile
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from edgemt.segments import Segment, Tag
 from edgemt.text.flat import Flat, Mark
+from edgemt.text.passages import Passage
 from edgemt.text.pieces import Piece, even_links
 from edgemt.text.scripts import TOKEN
 
@@ -18,17 +19,26 @@ _PARTICLE = regex.compile(r"\p{Ll}{1,3}|Sie")
 _BIAS = 0.02
 
 
-def place_tags(flat: Flat, pieces: Sequence[Piece]) -> Segment:
+def place_tags(flat: Flat, passage: Passage, pieces: Sequence[Piece]) -> Segment:
     text = "".join(piece.text for piece in pieces)
-    if text == flat.text:
-        return flat.segment
-    events = _Words(flat.text, text, pieces).lay(flat.marks) if flat.marks else []
+    if not passage.marks or text == flat.text[passage.start : passage.end]:
+        events = list(_unmoved(passage.marks, passage.start))
+    else:
+        events = _Words(flat.text, text, pieces).lay(passage.marks)
     parts: list[str | Tag] = []
     done = 0
     for offset, tag in events:
         parts += [*flat.parts(text[done:offset]), tag]
         done = max(done, offset)
     return (*parts, *flat.parts(text[done:]))
+
+
+def _unmoved(marks: Sequence[Mark], origin: int) -> Iterator[tuple[int, Tag]]:
+    for mark in marks:
+        yield mark.start - origin, mark.tag
+        if mark.close:
+            yield from _unmoved(mark.inside, origin)
+            yield mark.end - origin, mark.close
 
 
 class _Words:

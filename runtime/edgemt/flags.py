@@ -1,0 +1,31 @@
+"""The command-line options that set up a Translator."""
+
+import argparse
+from pathlib import Path
+
+from edgemt import console
+from edgemt.engines import ENGINES
+from edgemt.translator import Translator
+
+
+def add_translator_flags(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("-m", "--model", action="append", help="a bundle; may be repeated (default: the store)")
+    add("--adapter", metavar="NAME", help="one in the bundle, or base (default: the language's)")
+    add("--glossary", type=Path, metavar="FILE", help="terms to give as asked: CSV or TSV")
+    add("--memory", type=Path, metavar="FILE", help="translations to reuse: TMX, TSV or PO")
+    add("--threads", type=console.positive, metavar="N", help="default: the cores, up to 8")
+    add("--engine", choices=ENGINES)
+    add("--max-loaded-mb", type=console.positive, metavar="N", help="unload bundles to stay within")
+
+
+def open_translator(arguments: argparse.Namespace) -> Translator:
+    return Translator(
+        arguments.model,
+        engine=arguments.engine,
+        adapter=arguments.adapter,
+        threads=arguments.threads,
+        glossary=arguments.glossary,
+        memory=arguments.memory,
+        max_loaded_mb=arguments.max_loaded_mb,
+    )
