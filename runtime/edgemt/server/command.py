@@ -6,12 +6,11 @@ import re
 
 from edgemt import console
 from edgemt.errors import InputError, needs_extra
-from edgemt.server.settings import Settings
+from edgemt.server.settings import HOST_NAME, Settings
 
 KEY_VARIABLE = "EDGEMT_API_KEY"
 
 _DEFAULTS = Settings()
-_NAME = r"(?:[\w.-]+|\[[\da-f:.]+\])"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -73,13 +72,13 @@ def _port(text: str) -> int:
 
 
 def _host(text: str) -> str:
-    if not re.fullmatch(rf"\*|{_NAME}", text.lower()):
+    if not re.fullmatch(rf"\*|{HOST_NAME}", text.lower()):
         raise argparse.ArgumentTypeError(f"{text!r} is not a bare name such as pi.local")
     return text.lower()
 
 
 def _origin(text: str) -> str:
     origin = text.lower().removesuffix("/")
-    if not re.fullmatch(rf"\*|[a-z][a-z\d+.-]*://{_NAME}(?::\d+)?", origin):
+    if not re.fullmatch(rf"\*|[a-z][a-z\d+.-]*://{HOST_NAME}(?::\d+)?", origin):
         raise argparse.ArgumentTypeError(f"{text!r} is not an origin such as https://example.org")
     return origin

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+HOST_NAME = r"(?:[\w.-]+|\[[\da-f:.]+\])"
+
 MAX_TEXTS = 5_000  # In one request's list.
 MAX_QUERY_BYTES = 256_000
+FORM_BYTES = 65_536  # Room for all that a request holds besides its text or file.
 # Uploads, and translated files that await their download, in units of the largest file allowed.
 FILES_HELD = 20
 
@@ -25,5 +28,5 @@ class Settings:
 
     @property
     def max_body_bytes(self) -> int:
-        """JSON and forms spell a character in up to 12 bytes. The rest is for other fields."""
-        return 12 * self.max_characters + 65_536
+        """JSON and forms spell a character in up to 12 bytes."""
+        return 12 * self.max_characters + FORM_BYTES
