@@ -6,7 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgemt.engines.search import beam, greedy
+from edgemt import Sampling, Stop, StoppedError
+from edgemt.engines.base import Request, Search
+from edgemt.engines.search import beam, find_paths, greedy, sample
 
 END, A, B = range(3)
 seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -95,3 +97,49 @@ def test_sentences_in_a_batch_do_not_affect_each_other(sentences, width):
     for path, script, limit in zip(search(scripts, limits), scripts, limits, strict=True):
         assert [path] == search([script], [limit])
         assert path.log_prob == pytest.approx(log_prob(script, path.ids), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("sampling", "shares"),
+    [
+        (Sampling(1), [0.1, 0.6, 0.3]),
+        (Sampling(2, top_k=2), [0, 2 / 3, 1 / 3]),
+        (Sampling(3, temperature=0.5), [1 / 46, 36 / 46, 9 / 46]),
+        (Sampling(4, top_k=1), [0, 1, 0]),
+    ],
+)
+def test_samples_follow_the_probabilities(sampling, shares):
+    count, script = 2000, table({(): [0.1, 0.6, 0.3]})
+    keys = [[key] for key in range(count)]
+    paths = sample(Scripted(*[script] * count), [1] * count, END, sampling, keys)
+    found = np.bincount([path.ids[0] for path in paths], minlength=3) / count
+    assert found == pytest.approx(shares, abs=0.03)
+    assert paths[0].log_prob == pytest.approx(math.log(script(())[paths[0].ids[0]]))
+
+
+@seeded
+@given(st.lists(st.tuples(seeds, st.integers(1, 6)), min_size=1, max_size=5), seeds)
+def test_a_sample_does_not_depend_on_its_batch(sentences, seed):
+    def run(part):
+        model = Scripted(*(random_script(key) for key, _ in part))
+        limits, keys = [limit for _, limit in part], [[key] for key, _ in part]
+        return sample(model, limits, END, Sampling(seed), keys)
+
+    assert run(sentences) == [run([sentence])[0] for sentence in sentences]
+
+
+@pytest.mark.parametrize("way", [{}, {"beam": 2}, {"sampling": Sampling(0)}])
+def test_a_stop_is_heard_at_the_next_step(way):
+    stop, depths = Stop(), []
+
+    def script(ids):
+        depths.append(len(ids))
+        if len(ids) == 3:
+            stop.cancel()
+        return [1e-9, 0.5, 0.5]
+
+    with pytest.raises(StoppedError, match="cancelled"):
+        find_paths(
+            Scripted(script), [Request(source=[1], max_tokens=50)], END, Search(stop=stop, **way)
+        )
+    assert max(depths) == 3
