@@ -9,7 +9,8 @@ import platformdirs
 
 from edgemt.bundle import MANIFEST, Bundle
 from edgemt.errors import BundleError, InputError
-from edgemt.models import Model, Models
+from edgemt.loading import Model
+from edgemt.models import Models
 from edgemt.routes import Route
 from edgemt.store import open_bundle, store_path
 from edgemt_bench.systems import System, bundle_systems

@@ -171,7 +171,7 @@ def test_minutes_end_the_run_and_cover_its_setup(twin, train, tmp_path, monkeypa
         return slowed
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(finetune, "load_tuned", taking(10, finetune.load_tuned))
+    monkeypatch.setattr(finetune, "load_course", taking(10, finetune.load_course))
     monkeypatch.setattr(pilot.Pilot, "on_step_begin", taking(2, pilot.Pilot.on_step_begin))
     assert train(twin("t5"), tmp_path, "--minutes", 1)["steps"] == 25
 

@@ -1,5 +1,4 @@
 import copy
-import itertools
 import json
 import math
 
@@ -13,8 +12,9 @@ from edgemt_export.families import FAMILIES as FAMILY_ROWS
 from edgemt_export.original import load_original
 from edgemt_trainer.codec import Codec, Example
 from edgemt_trainer.options import Training
-from edgemt_trainer.training import objective
-from edgemt_trainer.training.batches import Batcher, Blend
+from edgemt_trainer.training import output_loss
+from edgemt_trainer.training.batches import Batcher
+from edgemt_trainer.training.objective import Objective
 from edgemt_trainer.training.schedule import Progress
 from edgemt_trainer.training.tuning import trainable, tune
 
@@ -72,8 +72,8 @@ def test_ids_are_the_reference_tokenizers(twin, family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_loss_and_gradients_equal_those_of_the_plain_model(twin, pairs, family, monkeypatch):
-    monkeypatch.setattr(objective, "_MIN_CHUNK_ROWS", 7)
-    monkeypatch.setitem(objective._CHUNK_LOGITS, "cpu", 0)
+    monkeypatch.setattr(output_loss, "_MIN_CHUNK_ROWS", 7)
+    monkeypatch.setitem(output_loss._CHUNK_LOGITS, "cpu", 0)
     checkpoint = locate(str(twin(family)))
     codec, plain = Codec(checkpoint, "en", "de"), load_original(checkpoint)
     ours = tune(copy.deepcopy(plain), checkpoint.family, options(method="full"))
@@ -82,7 +82,7 @@ def test_loss_and_gradients_equal_those_of_the_plain_model(twin, pairs, family, 
     inputs = batcher.collate([codec.encode(pair) for pair in pairs[:3]])
 
     # In training mode, so this also shows that no dropout is left.
-    loss = objective.Objective(ours, label_smoothing=0.1).train()(**inputs) / 50
+    loss = Objective(ours, label_smoothing=0.1).train()(**inputs) / 50
     labels = inputs.pop("labels").flatten()
     logits = plain(**inputs).logits.flatten(0, 1)
     wanted = torch.nn.CrossEntropyLoss(reduction="sum", label_smoothing=0.1)(logits, labels) / 50
@@ -113,15 +113,6 @@ def test_batches_keep_to_the_token_count_with_little_padding():
     sizes = [batch["input_ids"].numel() + batch["labels"].numel() for batch in tensors]
     assert max(sizes) <= 200 and len(batches) < 1.25 * sum(sizes) / 200
     assert sum(sizes) < 1.05 * sum(len(item.source) + len(item.target) for item in examples)
-
-
-def test_each_epoch_blends_in_fresh_general_pairs():
-    domain, general = ([Example([n], [0]) for n in span] for span in (range(6), range(10, 20)))
-    epochs = itertools.islice(Blend(domain, general, 0.25).batches(BATCHER, seed=0), 2)
-    assert [sorted(example.source[0] for example in batch) for batch in epochs] == [
-        [0, 1, 2, 3, 4, 5, 10, 11],
-        [0, 1, 2, 3, 4, 5, 12, 13],
-    ]
 
 
 def test_the_schedule_fits_the_time_even_if_steps_slow_down():

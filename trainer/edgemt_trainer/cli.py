@@ -17,6 +17,8 @@ from edgemt_trainer.schema import add_flags, build
 
 _COMMANDS = {
     "finetune": "adapt a model to a corpus",
+    "distill": "make a small, fast student of a model from source text",
+    "shrink": "cut a student out of a model, without training it",
     "sweep": "search a grid of settings on a sample of a corpus",
     "clean": "filter and normalize a corpus",
     "synthesize": "make a parallel corpus by translating text",

@@ -34,14 +34,15 @@ class Codec:
         # Whether an export would not find this pair, or this prompt, in the base's files.
         self.is_new = prompt is not None or not _has_pair(checkpoint, source, target)
         if self.is_new and takes_prompt and prompt is None:
-            prompt = f"translate {_english_name(source)} to {_english_name(target)}: "
+            prompt = default_prompt(source, target)
         self.pair = routes.Pair(source=source, target=target, prompt=prompt)
         self.tokenizer = read_tokenizer(checkpoint, self.pair)
         self.conventions = conventions = self.tokenizer.conventions
         direction = find_direction(conventions.routes, source, target)
         if direction is None:
             raise InputError(f"{checkpoint.origin} has no codes for {source} to {target}.")
-        self.marks = direction.marks
+        self.direction, self.marks = direction, direction.marks
+        self.tokenizer = self.tokenizer.between(direction.source, direction.target)
 
         vocabulary = read_vocabulary(checkpoint.tokenizer_folder, checkpoint.family.name)
         self._writer = build_tokenizer(
@@ -49,7 +50,7 @@ class Codec:
             vocabulary.target_ids,
             b"",
             replace(conventions, source_unknown=conventions.unknown, foreign={}),
-        )
+        ).between(direction.target, direction.target)
         self._alphabets = Alphabet(self.tokenizer), Alphabet(self._writer)
 
     def encode(self, pair: Pair) -> Example:
@@ -84,6 +85,11 @@ class Codec:
         if lossy := sum(conventions.unknown in example.target for _, example in kept):
             note(f"{lossy:,} of {len(kept):,} {role} targets have characters the model lacks.")
         return kept
+
+
+def default_prompt(source: str, target: str) -> str:
+    """How a T5 is asked for a pair that it has no prompt for."""
+    return f"translate {_english_name(source)} to {_english_name(target)}: "
 
 
 def _has_pair(checkpoint: Checkpoint, source: str, target: str) -> bool:

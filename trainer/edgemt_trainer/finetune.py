@@ -18,7 +18,8 @@ from edgemt_trainer.saving import save_model
 from edgemt_trainer.sweep import best_settings
 from edgemt_trainer.task import Task, prepare
 from edgemt_trainer.training import machine
-from edgemt_trainer.training.loop import fit, load_tuned, rehearse
+from edgemt_trainer.training.course import load_course, rehearse
+from edgemt_trainer.training.loop import fit
 from edgemt_trainer.training.schedule import Budget
 
 # Of --minutes, for translating before training. The same again is kept for afterwards.
@@ -55,13 +56,13 @@ def _run(task: Task, options: Finetune, budget: Budget) -> None:
     before = machine.agreed(read_json(work / _BEFORE))
 
     if not machine.agreed((work / _TRAINED).is_file()):
-        model = load_tuned(task, options)
+        course = load_course(task, options)
         budget = replace(budget, reserve_seconds=before["seconds"])
-        outcome = fit(model, task, options, budget, work, folder / "logs")
+        outcome = fit(course, options, budget, work, folder / "logs")
         if is_first:
-            save_model(model.cpu(), task, folder)
+            save_model(course.objective.model.cpu(), task, options)
             write_json(work / _TRAINED, asdict(outcome))
-        del model
+        del course
         machine.release_memory()
 
     if is_first:
@@ -70,7 +71,10 @@ def _run(task: Task, options: Finetune, budget: Budget) -> None:
             role: task.examples(role)[: len(texts)] for role, texts in before["texts"].items()
         }:
             note("Translating with the tuned model.")
-            after = translate_sets(locate(str(folder)), task.codec, sets, work)
+            if options.method == "bottleneck":
+                after = translate_sets(task.checkpoint, task.codec, sets, work, bottleneck=folder)
+            else:
+                after = translate_sets(locate(str(folder)), task.codec, sets, work)
         report = make_report(task, options, read_json(work / _TRAINED), before["texts"], after)
         write_json(folder / REPORT, report)
 

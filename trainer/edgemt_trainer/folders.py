@@ -1,6 +1,7 @@
 """A run's folder belongs to one command, and to one process at a time."""
 
 import json
+import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,6 +42,19 @@ def claimed(folder: Path, identity: Mapping[str, Any]) -> Iterator[None]:
             )
         write_json(folder / COMMAND, identity)
         yield
+
+
+@contextmanager
+def drafting(folder: Path, identity: Mapping[str, Any]) -> Iterator[Path]:
+    """Yields a folder to write a checkpoint in. `folder` is none until all of it is there."""
+    draft = folder / WORK
+    with claimed(folder, identity):
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        yield draft
+        for file in sorted(draft.iterdir(), key=lambda file: file.name == "config.json"):
+            file.replace(folder / file.name)
+        draft.rmdir()
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from edgemt.errors import InputError
 from edgemt_trainer.schema import check_keys, convert, option
 
-Method = Literal["full", "lora", "freeze"]
+Method = Literal["full", "lora", "freeze", "bottleneck"]
+LOSSES = ("r-drop", "logits", "align")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,13 +39,20 @@ class Settings:
     batch_size: int | None = option("pairs a batch, in place of a token count", None, least=1)
     accumulate: int = option("batches a step, in each process", 1, least=1)
     label_smoothing: float = option("probability spread over all tokens", 0.0, below=1)
-    dropout: float = option("in the model's own layers", 0.0, below=1)
+    dropout: float | None = option(
+        "in the model's own layers (default: 0; 0.1 with r-drop or from scratch)", None, below=1
+    )
     weight_decay: float = option("AdamW's", 0.0)
     mix_share: float = option("the share of the pairs that comes from --mix", 0.25, below=1)
     rank: int = option("lora: the rank", 8, least=1)
     alpha: int = option("lora: updates are scaled by alpha / rank", 64, least=1)
     lora_dropout: float = option("lora: dropout on the adapter's input", 0.0, below=1)
     frozen_layers: int | None = option("freeze: in each stack (default: two thirds)", None)
+    bottleneck_width: int = option("bottleneck: units in each", 64, least=1)
+    r_drop_weight: float = option("of the loss r-drop", 5.0)
+    logits_weight: float = option("of the loss logits", 1.0)
+    align_weight: float = option("of the loss align", 4.0)
+    temperature: float = option("1 draws directions by their size, more evens them", 5.0, least=1)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,12 +65,22 @@ class Training(Settings, Data):
     )
     freeze_embeddings: bool = option("full, freeze: fix embeddings and output layer too", False)
     mix: tuple[str, ...] = option("general corpora to blend in, against forgetting", ())
+    synthetic: tuple[str, ...] = option("machine-made corpora to learn from as well", ())
+    alternate: bool = option("each epoch reads the synthetic pairs first, then the rest", False)
+    curriculum: bool = option("the first epoch goes from short pairs to long ones", False)
+    pairs: tuple[str, ...] = option("further directions to learn, such as en:fr", ())
+    both_directions: bool = option("learn the reverse of every direction too", False)
+    group: bool = option("lora, bottleneck: bundles use it unasked for its languages", False)
+    no_embedding_adapter: bool = option("bottleneck: none on the embedding layer", False)
+    losses: tuple[str, ...] = option(f"terms beside cross-entropy: {' '.join(LOSSES)}", ())
+    teacher: str | None = option("the model that the losses logits and align follow", None)
     prompt: str | None = option("T5: the text before each sentence", None)
     max_tokens: int = option("longer pairs are counted and left out", 256, least=4)
     sample: int | None = option("train on at most this many pairs", None, least=1)
     checks: int = option("how often the dev loss is taken and the run is saved", 6, least=1)
     patience: int | None = option("stop after this many checks without a gain", None, least=1)
-    keep: Literal["best", "last"] = option("the checkpoint to write", "best")
+    keep: Literal["best", "last", "average"] = option("the checkpoint to write", "best")
+    average: int = option("keep average: how many of the last checks", 3, least=2)
     precision: Literal["auto", "float32", "bfloat16", "float16"] = option(
         "auto: mixed only where the hardware has it", "auto"
     )
@@ -71,21 +89,41 @@ class Training(Settings, Data):
     def __post_init__(self) -> None:
         if self.batch_size and self.batch_tokens:
             raise InputError("Both batch_size and batch_tokens are given. Choose one.")
-        if self.mix_share != Settings.mix_share and not self.mix:
-            raise InputError("mix_share has no effect without mix. Give a corpus to blend in.")
-        for spec in fields(self):
-            owner = _METHOD_OF.get(spec.name, self.method)
-            if owner != self.method and getattr(self, spec.name) != spec.default:
+        check_keys(self.losses, LOSSES)
+        if "r-drop" in self.losses and self.dropout == 0:
+            raise InputError("r-drop compares two passes with dropout. Give a dropout above 0.")
+        if self._needs_teacher and not self.teacher:
+            raise InputError("The losses logits and align need a teacher. Give one.")
+        for name, (is_met, need) in self._needs().items():
+            if not is_met and getattr(self, name) != getattr(Training, name):
                 raise InputError(
-                    f"{spec.name} has no effect with the method {self.method}. "
-                    f"Leave it out, or use the method {owner}."
+                    f"{name} has no effect without {need}. Leave it out, or give that."
                 )
 
+    @property
+    def _needs_teacher(self) -> bool:
+        return "logits" in self.losses or "align" in self.losses
 
-_METHOD_OF = {
-    **dict.fromkeys(("rank", "alpha", "lora_dropout", "lora_modules"), "lora"),
-    "frozen_layers": "freeze",
-}
+    def _needs(self) -> dict[str, tuple[bool, str]]:
+        """For options that depend on another: whether that is given, and what it is."""
+
+        def method(*names: Method) -> tuple[bool, str]:
+            return self.method in names, f"the method {' or '.join(names)}"
+
+        return {
+            **dict.fromkeys(("rank", "alpha", "lora_dropout", "lora_modules"), method("lora")),
+            **dict.fromkeys(("bottleneck_width", "no_embedding_adapter"), method("bottleneck")),
+            **{
+                f"{loss.replace('-', '_')}_weight": (loss in self.losses, f"the loss {loss}")
+                for loss in LOSSES
+            },
+            "frozen_layers": method("freeze"),
+            "group": method("lora", "bottleneck"),
+            "teacher": (self._needs_teacher, "the loss logits or align"),
+            "mix_share": (bool(self.mix), "mix"),
+            "alternate": (bool(self.synthetic), "synthetic"),
+            "average": (self.keep == "average", "keep average"),
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -39,15 +39,20 @@ def make_report(
                 "after": asdict(new.score),
                 "change": asdict(difference(new, old)),
             }
-    return {
-        "machine": describe_machine(),
-        "versions": {name: version(name) for name in ("edgemt", "torch", "transformers", "peft")},
-        "options": asdict(options),
+    return provenance(options) | {
         "checksums": task.sets.digests,
         "too_long": task.too_long,
         "seen_in_training": task.sets.seen_in_training,
         "training": training,
         "sets": sets,
+    }
+
+
+def provenance(options: Any) -> dict[str, Any]:
+    return {
+        "machine": describe_machine(),
+        "versions": {name: version(name) for name in ("edgemt", "torch", "transformers", "peft")},
+        "options": asdict(options),
     }
 
 

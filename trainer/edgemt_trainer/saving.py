@@ -7,70 +7,97 @@ from typing import Any
 import peft
 from huggingface_hub import ModelCardData
 
-from edgemt_export.checkpoints.locate import UNKNOWN_LICENCE, read_json
+from edgemt_export.adapters import bottleneck
+from edgemt_export.adapters.folders import LANGUAGES, record_base
+from edgemt_export.checkpoints.locate import UNKNOWN_LICENCE, Checkpoint, read_json
 from edgemt_export.checkpoints.routes import Pair, t5_prompts
+from edgemt_trainer.codec import Codec
 from edgemt_trainer.folders import write_json
+from edgemt_trainer.options import Training
 from edgemt_trainer.task import Task
 
 _TOKENIZER_FILES = (
     "*.model",
     "*.spm",
     "*vocab.json",
+    "model.SRC",
+    "model.TGT",
+    "dict.*.json",
     "added_tokens.json",
     "special_tokens_map.json",
     "tokenizer*.json",
 )
 
 
-def save_model(model: Any, task: Task, folder: Path) -> None:
-    checkpoint, codec = task.checkpoint, task.codec
-    is_marian = checkpoint.family.name == "marian"
-    changes_config = codec.is_new and not is_marian
-    if isinstance(model, peft.PeftModel):
+def save_model(model: Any, task: Task, options: Training) -> None:
+    checkpoint, codec, folder = task.checkpoint, task.codec, options.output
+    if options.method == "bottleneck":
+        bottleneck.save(model, folder, task.base)
+    elif isinstance(model, peft.PeftModel):
         model.peft_config["default"].base_model_name_or_path = task.base
         model.save_pretrained(
-            str(folder / "adapter" if changes_config else folder), save_embedding_layers=False
+            str(folder / "adapter" if task.changes_config else folder), save_embedding_layers=False
         )
-        # An adapter has no config of its own in which to record a new pair.
-        model = model.merge_and_unload() if changes_config else None
-    if model is not None:
-        if changes_config:
-            _record_pair(model, task)
-        model.save_pretrained(folder)
+        if task.changes_config:  # An adapter has no config of its own in which to record a pair.
+            _save_whole(model.merge_and_unload(), task, folder)
+    else:
+        _save_whole(model, task, folder)
+    if not (folder / "config.json").is_file():
+        record_base(folder)
+    if options.group:
+        write_json(
+            folder / LANGUAGES, {"targets": sorted({own.pair.target for own in task.codecs})}
+        )
+    copy_tokenizer(checkpoint, folder)
+    name_marian_languages(checkpoint, codec, folder)
+    directions = ", ".join(f"{own.pair.source} to {own.pair.target}" for own in task.codecs)
+    write_card(checkpoint, folder, f"fine-tuned from {directions}")
+
+
+def copy_tokenizer(checkpoint: Checkpoint, folder: Path) -> None:
     for pattern in _TOKENIZER_FILES:
         for file in checkpoint.tokenizer_folder.glob(pattern):
             shutil.copyfile(file, folder / file.name)
-    if is_marian:  # Its languages may have been only in the base's name.
+
+
+def name_marian_languages(checkpoint: Checkpoint, codec: Codec, folder: Path) -> None:
+    """They may be new, or have been only in the base's name."""
+    if checkpoint.family.name == "marian":
         config = read_json(folder / "tokenizer_config.json")
         if codec.is_new or not (config.get("source_lang") and config.get("target_lang")):
             config |= {"source_lang": codec.pair.source, "target_lang": codec.pair.target}
             write_json(folder / "tokenizer_config.json", config)
-    (folder / "README.md").write_text(_model_card(task), "utf-8")
 
 
-def _record_pair(model: Any, task: Task) -> None:
-    pair, forced = task.codec.pair, task.codec.marks.forced
-    if forced:  # The base, like mBART-50 many-to-one, always forced another language.
-        model.generation_config.forced_bos_token_id = forced[0]
-        return
-    prompts = {**t5_prompts(task.checkpoint, Pair()), **t5_prompts(task.checkpoint, pair)}
-    tasks = dict(task.checkpoint.config.get("task_specific_params") or {})
-    for (source, target), prompt in prompts.items():
-        name = f"translation_{source}_to_{target}"
-        tasks[name] = tasks.get(name, {}) | {"prefix": prompt}
-    model.config.task_specific_params = tasks
-
-
-def _model_card(task: Task) -> str:
+def write_card(checkpoint: Checkpoint, folder: Path, change: str) -> None:
     """The exporter reads the licence from here."""
-    checkpoint, pair = task.checkpoint, task.codec.pair
+    is_on_hub = checkpoint.origin.count("/") == 1
     header = ModelCardData(
         license=None if checkpoint.licence == UNKNOWN_LICENCE else checkpoint.licence,
-        base_model=None if Path(task.base).is_absolute() else task.base,
+        base_model=checkpoint.origin if is_on_hub else None,
         pipeline_tag="translation",
     )
-    return (
-        f"---\n{header.to_yaml()}\n---\n\n"
-        f"{checkpoint.origin}, fine-tuned from {pair.source} to {pair.target} with edgemt.\n"
+    card = (
+        f"---\n{header.to_yaml()}\n---\n\n{checkpoint.origin}, {change} with edgemt.\n"
         f"The terms of that model apply, and so may those of the training text.\n"
     )
+    (folder / "README.md").write_text(card, "utf-8")
+
+
+def _save_whole(model: Any, task: Task, folder: Path) -> None:
+    if task.changes_config:
+        _record_pairs(model, task)
+    model.save_pretrained(folder)
+
+
+def _record_pairs(model: Any, task: Task) -> None:
+    if forced := task.codec.marks.forced:
+        # The base, like mBART-50 many-to-one, always forced another language.
+        model.generation_config.forced_bos_token_id = forced[0]
+        return
+    tasks = dict(task.checkpoint.config.get("task_specific_params") or {})
+    for pair in (Pair(), *(codec.pair for codec in task.codecs if codec.is_new)):
+        for (source, target), prompt in t5_prompts(task.checkpoint, pair).items():
+            name = f"translation_{source}_to_{target}"
+            tasks[name] = tasks.get(name, {}) | {"prefix": prompt}
+    model.config.task_specific_params = tasks

@@ -17,7 +17,8 @@ from edgemt_trainer.options import Method, Sweep
 from edgemt_trainer.schema import flag_of
 from edgemt_trainer.task import Task, prepare
 from edgemt_trainer.training import machine
-from edgemt_trainer.training.loop import DivergedError, fit, load_tuned, rehearse
+from edgemt_trainer.training.course import load_course, rehearse
+from edgemt_trainer.training.loop import DivergedError, fit
 from edgemt_trainer.training.schedule import Budget
 from edgemt_trainer.training.tuning import learning_rate
 
@@ -30,7 +31,7 @@ def sweep(options: Sweep, started: float | None = None) -> str:
     folder = options.output
     with machine.session():
         task, is_first = prepare(options), machine.rank() == 0
-        usual = learning_rate(task.checkpoint.family, options)
+        usual = learning_rate(task.checkpoint, options)
         rates = [{"learning_rate": float(f"{usual * by:.1g}")} for by in _DEFAULT_RATE_FACTORS]
         points = options.points() if options.grid else rates
         # One share for all, so that the trials are judged on the same dev pairs.
@@ -81,7 +82,7 @@ def _try(task: Task, options: Sweep, number: int, seconds: float) -> dict[str, A
     budget = Budget(started=time.monotonic(), seconds=seconds)
     work, logs = (options.output / name / str(number) for name in (WORK, "logs"))
     try:
-        result = asdict(fit(load_tuned(task, options), task, options, budget, work, logs))
+        result = asdict(fit(load_course(task, options), options, budget, work, logs))
     except DivergedError:
         result = {}
     if machine.rank() == 0:

@@ -30,6 +30,17 @@ def check_languages(
         )
 
 
+def check_language(name: str, lines: Sequence[str], said: str) -> None:
+    sample = random.Random(0).sample(lines, min(len(lines), _SAMPLE_PAIRS))
+    found = _language(sample, primary(said))
+    unload()
+    if found != primary(said):
+        raise InputError(
+            f"{name} should be {said}, but reads as {found}. Check the file and --from, or give "
+            f"--trust-languages."
+        )
+
+
 def is_identifiable(code: str) -> bool:
     return primary(code) in {primary(known) for known, _ in probabilities("a")}
 

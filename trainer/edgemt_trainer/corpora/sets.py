@@ -16,7 +16,7 @@ SPLIT = "split"
 
 @dataclass(frozen=True, slots=True)
 class Sets:
-    # By role: train and dev, and any of test, general and mix.
+    # By role: train and dev, and any of test, general, mix and synthetic.
     corpora: Mapping[str, Corpus]
     # The roles that were split off, and so exist in no file yet.
     made: Sequence[str]
@@ -33,12 +33,16 @@ class Sets:
 
 
 def read_sets(
-    options: Data, mix: Sequence[str] = (), general: str | None = None, needs_test: bool = False
+    options: Data,
+    mix: Sequence[str] = (),
+    general: str | None = None,
+    needs_test: bool = False,
+    synthetic: Sequence[str] = (),
 ) -> Sets:
     held_out = {"dev": options.dev, "test": options.test, "general": general}
-    named = {"train": options.train, "mix": mix}
+    named = {"train": options.train, "mix": mix, "synthetic": synthetic}
     named |= {role: [name] for role, name in held_out.items() if name}
-    corpora = {role: _read(names, options) for role, names in named.items() if names}
+    corpora = {role: read_checked(names, options) for role, names in named.items() if names}
     missing = [role for role in ("dev", "test") if role not in corpora]
     made = ["train", *missing] if missing and (needs_test or not options.dev) else []
     if made:
@@ -67,7 +71,8 @@ def read_sets(
     return Sets(corpora, made, {role: len(pairs) for role, pairs in overlaps.items()})
 
 
-def _read(names: Sequence[str], options: Data) -> Corpus:
+def read_checked(names: Sequence[str], options: Data) -> Corpus:
+    """Several corpora as one."""
     if options.source == options.target:
         raise InputError(f"--from and --to are both {options.source}. Give two languages.")
     corpora = [read_corpus(name, options.source, options.target) for name in names]

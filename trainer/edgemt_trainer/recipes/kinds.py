@@ -7,6 +7,7 @@ from typing import Any
 
 from edgemt.errors import needs_extra
 from edgemt_trainer.cleaning.options import Clean
+from edgemt_trainer.distillation.options import Distill, Shrink
 from edgemt_trainer.grouping.options import Group
 from edgemt_trainer.making.options import Create, Extend
 from edgemt_trainer.options import Data, Finetune, Sweep
@@ -44,6 +45,8 @@ KINDS: Mapping[str, Kind] = {
     "extend": Kind(Extend, "making.extend:extend"),
     "sweep": Kind(Sweep, "sweep:sweep", trains=True),
     "finetune": Kind(Finetune, "finetune:finetune", trains=True),
+    "shrink": Kind(Shrink, "distillation.shrink:shrink"),
+    "distill": Kind(Distill, "distillation.distill:distill", trains=True),
     "export": Kind(Export, "recipes.exporting:export"),
     "score": Kind(Score, "recipes.scoring:score"),
     "table": Kind(Table, "recipes.table:tabulate", is_light=True),

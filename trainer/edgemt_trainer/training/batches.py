@@ -1,9 +1,7 @@
-"""Batches of pairs of like length, in an order that the seed alone decides."""
+"""Batches of pairs of like length."""
 
-import itertools
 import math
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import torch
@@ -53,29 +51,6 @@ class Batcher:
             "decoder_input_ids": _padded([[self.start, *ids[:-1]] for ids in targets], self.pad),
             "labels": labels,
         }
-
-
-@dataclass(frozen=True, slots=True)
-class Blend:
-    """An epoch is all of the domain's pairs, and the next of the general ones."""
-
-    domain: Sequence[Example]
-    general: Sequence[Example]
-    general_share: float
-
-    @property
-    def epoch_pairs(self) -> int:
-        return round(len(self.domain) / (1 - self.general_share * bool(self.general)))
-
-    def batches(self, batcher: Batcher, seed: int) -> Iterator[Batch]:
-        """Without end."""
-        chance, general = random.Random(seed), itertools.cycle(self.general)
-        while True:
-            epoch = [*self.domain, *itertools.islice(general, self.epoch_pairs - len(self.domain))]
-            chance.shuffle(epoch)
-            batches = batcher.plan(epoch)
-            chance.shuffle(batches)
-            yield from batches
 
 
 def _likeness(example: Example) -> tuple[int, int]:

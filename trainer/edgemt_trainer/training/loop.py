@@ -14,18 +14,15 @@ from torch.utils.tensorboard.writer import SummaryWriter
 
 from edgemt.console import note
 from edgemt.errors import InputError
-from edgemt_export.original import load_original
 from edgemt_trainer.options import Training
-from edgemt_trainer.task import Task
 from edgemt_trainer.training import machine
-from edgemt_trainer.training.batches import Batch, Batcher, Blend
-from edgemt_trainer.training.objective import Objective
+from edgemt_trainer.training.batches import Batch
+from edgemt_trainer.training.course import Course
 from edgemt_trainer.training.pilot import Pilot
 from edgemt_trainer.training.schedule import Budget
 from edgemt_trainer.training.snapshots import Snapshots
-from edgemt_trainer.training.tuning import learning_rate, trainable, tune
+from edgemt_trainer.training.tuning import trainable
 
-_BATCH_TOKENS = {"cpu": 768, "cuda": 8192}
 # The dev loss is taken often, so on a sample that fits the budget.
 _DEV_PAIRS_A_MINUTE = {"cpu": 24, "cuda": 500}
 _MIN_DEV_PAIRS, _MAX_DEV_PAIRS = 32, 1000
@@ -52,48 +49,16 @@ class Outcome:
     dev_loss_after: float
 
 
-def rehearse(task: Task, options: Training) -> None:
-    """Tries the options on a model without weights, so that a mistake claims no folder."""
-    machine.choose_precision(options.precision, overflows_float16=False)
-    config = transformers.AutoConfig.from_pretrained(task.checkpoint.folder)
-    factory: Any = transformers.AutoModelForSeq2SeqLM
-    with torch.device("meta"):
-        tune(factory.from_config(config), task.checkpoint.family, options)
-
-
-def load_tuned(task: Task, options: Training) -> Any:
-    machine.release_memory()
-    transformers.set_seed(options.seed)
-    model = load_original(task.checkpoint)
-    if task.checkpoint.adapter:
-        model = model.merge_and_unload()
-    if options.gradient_checkpointing:
-        model.activation_checkpointing_enable()
-    return tune(model, task.checkpoint.family, options)
-
-
-def fit(
-    model: Any, task: Task, options: Training, budget: Budget, work: Path, logs: Path
-) -> Outcome:
-    """Trains `model` in place, going on from any snapshot in `work`."""
-    family, device = task.checkpoint.family, machine.device()
-    precision = machine.choose_precision(options.precision, overflows_float16=family.rms_norm)
-    objective = Objective(model, options.label_smoothing).to(device)
-    weights, rate = trainable(model), learning_rate(family, options)
+def fit(course: Course, options: Training, budget: Budget, work: Path, logs: Path) -> Outcome:
+    """Trains the course's model in place, going on from any snapshot in `work`."""
+    device, blend, rate = machine.device(), course.blend, course.learning_rate
+    precision = machine.choose_precision(options.precision, course.overflows_float16)
+    objective = course.objective.to(device)
+    weights = trainable(objective.model)
     parameters = sum(weight.numel() for weight in weights.values())
-    optimizer = torch.optim.AdamW(
-        weights.values(), lr=rate, weight_decay=options.weight_decay, fused=True
-    )
-    batcher = Batcher(
-        pairs=options.batch_size,
-        tokens=options.batch_tokens or _BATCH_TOKENS[device.type],
-        start=task.codec.conventions.start,
-        pad=model.config.pad_token_id,
-        forced=len(task.codec.marks.forced),
-    )
-    blend = Blend(task.examples("train"), task.examples("mix"), options.mix_share)
+    optimizer = course.optimizer(list(weights.values()))
     affordable = (options.minutes or math.inf) * _DEV_PAIRS_A_MINUTE[device.type]
-    dev = task.examples("dev")[: int(min(max(affordable, _MIN_DEV_PAIRS), _MAX_DEV_PAIRS))]
+    dev = course.dev[: int(min(max(affordable, _MIN_DEV_PAIRS), _MAX_DEV_PAIRS))]
     note(
         f"Training {parameters:,} parameters ({options.method}) on {blend.epoch_pairs:,} pairs: "
         f"{device.type}, {precision}, learning rate {rate:g}."
@@ -103,12 +68,12 @@ def fit(
         pilot = Pilot(
             options=options,
             blend=blend,
-            batcher=batcher,
+            batcher=course.batcher,
             peak_rate=rate,
             budget=budget,
             snapshots=Snapshots(work, weights, optimizer),
             memory=stack.enter_context(machine.PeakMemory()),
-            dev_loss=partial(_mean_loss, objective, batcher, batcher.plan(dev)),
+            dev_loss=partial(_mean_loss, course, course.batcher.plan(dev)),
             log=board.add_scalar if board else lambda *entry: None,
         )
         try:
@@ -120,15 +85,11 @@ def fit(
             ) from None
 
     progress = pilot.progress
-    kept_step, loss = progress.steps, progress.last_loss
-    if options.keep == "best":
-        kept_step, loss = progress.best_step, progress.best_loss
+    kept_step, loss = _keep(pilot)
     if not math.isfinite(loss):
         raise DivergedError(
             f"Training diverged at the learning rate {rate:g}. Use a lower one, and another -o."
         )
-    if kept_step != progress.steps and machine.rank() == 0:
-        pilot.snapshots.restore_best(progress)
     optimizer.state.clear()  # Twice the weights, and accelerate holds on to it.
     return Outcome(
         trainable_parameters=parameters,
@@ -147,8 +108,22 @@ def fit(
     )
 
 
+def _keep(pilot: Pilot) -> tuple[int, float]:
+    """Leaves the chosen weights in the first process, and gives their step and dev loss."""
+    progress, is_first = pilot.progress, machine.rank() == 0
+    if pilot.options.keep == "average":
+        if is_first:
+            pilot.snapshots.average_with(progress.averaged_steps)
+        return progress.steps, machine.agreed(pilot.dev_loss())
+    if pilot.options.keep == "last" or not progress.best_step:
+        return progress.steps, progress.last_loss
+    if progress.best_step != progress.steps and is_first:
+        pilot.snapshots.restore(progress.best_step)
+    return progress.best_step, progress.best_loss
+
+
 class _Trainer(transformers.Trainer):
-    def __init__(self, objective: Objective, pilot: Pilot, arguments: Any) -> None:
+    def __init__(self, objective: torch.nn.Module, pilot: Pilot, arguments: Any) -> None:
         optimizers: Any = pilot.snapshots.optimizer, None
         super().__init__(objective, arguments, callbacks=[pilot], optimizers=optimizers)
         self.remove_callback(transformers.PrinterCallback)
@@ -191,11 +166,11 @@ def _arguments(options: Training, precision: str, work: Path) -> Any:
 
 
 @torch.no_grad()
-def _mean_loss(objective: Objective, batcher: Batcher, batches: Sequence[Batch]) -> float:
+def _mean_loss(course: Course, batches: Sequence[Batch]) -> float:
     """Per token, and in float32 whatever accelerate has wrapped around the module's `forward`."""
-    objective.eval()
+    objective, batcher = course.objective.eval(), course.batcher
     total = 0.0
     for batch in batches:
         inputs = {name: ids.to(machine.device()) for name, ids in batcher.collate(batch).items()}
-        total += Objective.forward(objective, **inputs).item()
+        total += type(objective).forward(objective, **inputs).item()
     return total / sum(map(batcher.labels_in, batches))

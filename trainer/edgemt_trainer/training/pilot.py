@@ -13,7 +13,8 @@ from transformers import TrainerCallback
 from edgemt.console import note
 from edgemt_trainer.options import Training
 from edgemt_trainer.training import machine
-from edgemt_trainer.training.batches import Batcher, Blend
+from edgemt_trainer.training.batches import Batcher
+from edgemt_trainer.training.blend import Blend
 from edgemt_trainer.training.schedule import Budget, Progress
 from edgemt_trainer.training.snapshots import Snapshots
 
@@ -77,7 +78,7 @@ class Pilot(TrainerCallback):
         torch.manual_seed(hash((self.options.seed, self.progress.steps, machine.rank())) % 2**63)
         rate = self.peak_rate * self.progress.rate_factor(self.options.warmup_steps)
         for group in self.snapshots.optimizer.param_groups:
-            group["lr"] = rate
+            group["lr"] = rate * group.get("scale", 1)
         self.log("train/learning_rate", rate, self.progress.steps + 1)
 
     def on_step_end(self, args: Any, state: Any, control: Any, **others: Any) -> None:
@@ -98,6 +99,9 @@ class Pilot(TrainerCallback):
         if is_check:
             progress.checks = checks_due
             is_last |= self._check()
+            if self.options.keep == "average" and not is_last:
+                kept = [*progress.averaged_steps, progress.steps]
+                progress.averaged_steps = kept[1 - self.options.average :]
         elif now - self._noted_at >= _NOTE_SECONDS:
             self._note("")
         if (is_check or must_save) and not is_last:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 _WARMUP_SHARE = 0.05
 _MAX_WARMUP_STEPS = 500
@@ -49,6 +49,8 @@ class Progress:
     last_loss: float = math.inf
     best_loss: float = math.inf
     best_step: int = 0
+    # The checks whose weights go into an average, beside the last.
+    averaged_steps: list[int] = field(default_factory=list)
 
     def advance(self, pairs: int, seconds: float, all_pairs: float, seconds_left: float) -> None:
         """Counts a step. What remains of the schedule is spread over the time that remains."""

@@ -8,28 +8,42 @@ import peft
 import torch
 
 from edgemt.errors import InputError
+from edgemt_export.adapters import bottleneck
+from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.families import Family
 from edgemt_trainer.options import Method, Training
 
-_T5_RATES: Mapping[Method, float] = {"full": 3e-4, "freeze": 3e-4, "lora": 1e-3}
-_LARGE_RATES: Mapping[Method, float] = {"full": 2e-5, "freeze": 2e-5, "lora": 2e-4}
-LEARNING_RATES: Mapping[str, Mapping[Method, float]] = {
+# The config key with which `create` marks random weights.
+UNTRAINED = "edgemt_untrained"
+
+Rates = Mapping[Method, float]
+_T5_RATES: Rates = {"full": 3e-4, "freeze": 3e-4, "lora": 1e-3, "bottleneck": 1e-2}
+_LARGE_RATES: Rates = {"full": 2e-5, "freeze": 2e-5, "lora": 2e-4, "bottleneck": 2e-4}
+LEARNING_RATES: Mapping[str, Rates] = {
     "t5": _T5_RATES,
     "mt5": _T5_RATES,
-    "marian": {"full": 5e-5, "freeze": 5e-5, "lora": 3e-4},
+    "marian": {"full": 5e-5, "freeze": 5e-5, "lora": 3e-4, "bottleneck": 3e-4},
     "m2m_100": _LARGE_RATES,
     "mbart": _LARGE_RATES,
+    "IndicTrans": _LARGE_RATES,
 }
+_SCRATCH_RATE = 5e-4
+_DROPOUT = 0.1
 _LAYER = re.compile(r"\b(encoder|decoder)\.(?:layers|block)\.(\d+)\.")
 
 
-def learning_rate(family: Family, options: Training) -> float:
-    return options.learning_rate or LEARNING_RATES[family.name][options.method]
+def learning_rate(checkpoint: Checkpoint, options: Training) -> float:
+    usual = LEARNING_RATES[checkpoint.family.name][options.method]
+    return options.learning_rate or (_SCRATCH_RATE if checkpoint.config.get(UNTRAINED) else usual)
 
 
 def tune(model: Any, family: Family, options: Training) -> Any:
     """The model, with gradients only where the method wants them."""
-    _set_dropout(model, options.dropout)
+    is_untrained = vars(model.config).pop(UNTRAINED, False)
+    if is_untrained and options.method != "full":
+        raise InputError(f"{options.model} has random weights, so all must learn: --method full.")
+    usual = _DROPOUT if is_untrained or "r-drop" in options.losses else 0.0
+    set_dropout(model, usual if options.dropout is None else options.dropout)
     for name, parameter in model.named_parameters():
         # Marian's sinusoids load as if they were trainable, but are never saved.
         is_position = "embed_positions" in name
@@ -82,14 +96,20 @@ def _freeze(model: Any, family: Family, options: Training) -> Any:
     return model
 
 
+def _bottleneck(model: Any, family: Family, options: Training) -> Any:
+    bottleneck.attach(model, options.bottleneck_width, not options.no_embedding_adapter)
+    return model
+
+
 METHODS: Mapping[Method, Callable[[Any, Family, Training], Any]] = {
     "full": lambda model, family, options: model,
     "lora": _lora,
     "freeze": _freeze,
+    "bottleneck": _bottleneck,
 }
 
 
-def _set_dropout(model: torch.nn.Module, rate: float) -> None:
+def set_dropout(model: torch.nn.Module, rate: float) -> None:
     """On the modules, so that the saved config keeps the base's values.
 
     A dropped layer would get no gradient, which stalls distributed training.

@@ -1,0 +1,1 @@
+"""Small students made from a teacher."""
