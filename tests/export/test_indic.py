@@ -131,9 +131,8 @@ def test_a_fine_tune_learns_the_models_form_and_exports(method, tmp_path):
             key: it.shape for key, it in before.items()
         }
         before, after = (json.loads((it / "config.json").read_bytes()) for it in (folder, run))
-        assert all(
-            after[key] == value for key, value in before.items() if key != "attn_implementation"
-        )
+        del before["attn_implementation"], before["num_hidden_layers"]
+        assert {key: after.get(key) for key in before} == before
         expected = indic.log_probs(run, example.source, example.target)
         np.testing.assert_allclose(tuned, expected, atol=1e-3)
 

@@ -30,7 +30,7 @@ _CONFIG = {
     "scale_embedding": True,
     "max_source_positions": 256,
     "max_target_positions": 256,
-    "num_hidden_layers": LAYERS,
+    "num_hidden_layers": 18,  # The published code ignores this.
     "is_encoder_decoder": True,
     "bos_token_id": 0,
     "pad_token_id": 1,

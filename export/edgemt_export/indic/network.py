@@ -3,6 +3,8 @@
 Importing this module lets transformers' Auto classes load it, without the checkpoint's own code.
 """
 
+# mypy: disable-error-code="no-untyped-call"
+
 from typing import Any
 
 import torch
@@ -13,6 +15,8 @@ from edgemt_export.indic.config import in_bart_terms
 from edgemt_export.positions import sinusoid
 
 _FIRST_POSITION = 2
+# The kernels of the machine that saved it, and a copy that would overrule `encoder_layers`.
+_LEFTOVERS = ("attn_implementation", "num_hidden_layers")
 
 
 class IndicTransConfig(transformers.MBartConfig):
@@ -24,7 +28,10 @@ class IndicTransConfig(transformers.MBartConfig):
         # To transformers, the vocabulary is the one that the model writes.
         config["vocab_size"] = config["decoder_vocab_size"]
         config["tie_word_embeddings"] = config["share_decoder_input_output_embed"]
-        super().__init__(**{"forced_eos_token_id": None} | config)
+        for key in _LEFTOVERS:
+            config.pop(key, None)
+        config.setdefault("forced_eos_token_id", None)
+        super().__init__(**config)
 
 
 class _Sinusoid(torch.nn.Module):
@@ -44,13 +51,13 @@ class _Stacks(mbart.MBartModel):
 
     _tied_weights_keys = {}  # noqa: RUF012
 
-    def __init__(self, config: IndicTransConfig) -> None:
+    def __init__(self, config: Any) -> None:
         mbart.MBartPreTrainedModel.__init__(self, config)
         self.encoder, self.decoder = mbart.MBartEncoder(config), mbart.MBartDecoder(config)
         self.encoder.embed_tokens = mbart.MBartScaledWordEmbedding(
             config.encoder_vocab_size,
             config.d_model,
-            self.encoder.padding_idx,
+            config.pad_token_id,
             self.decoder.embed_tokens.embed_scale,
         )
         stack: Any
