@@ -11,6 +11,7 @@ from edgemt.bundle import MANIFEST, TOKENIZER, Bundle
 from edgemt.engines import ENGINES
 from edgemt.errors import needs_extra
 from edgemt.routes import describe
+from edgemt.store import refuse_replacing
 from edgemt_export.errors import ExportError
 
 
@@ -95,7 +96,6 @@ def _export(options: argparse.Namespace, adapters: dict[str, Path]) -> Bundle:
 def _add(options: argparse.Namespace, adapters: dict[str, Path]) -> Bundle:
     with needs_extra("export"):
         from edgemt_export.adapters.add import add_adapters
-        from edgemt_export.finishing import check_replaceable
     plain = vars(_parser().parse_args(["--", options.model]))
     changed = {name for name, value in vars(options).items() if value != plain[name]}
     if changed - {"adapter", "output", "int8"}:
@@ -104,7 +104,7 @@ def _add(options: argparse.Namespace, adapters: dict[str, Path]) -> Bundle:
             f"For other options, export its checkpoint again."
         )
     if options.output:
-        check_replaceable(options.output)
+        refuse_replacing(options.output)
     path = Path(options.model)
     return add_adapters(Bundle.open(path), adapters, options.output or path)
 

@@ -11,7 +11,7 @@ from edgemt.checks import Checks
 from edgemt.console import note
 from edgemt.files import replacing
 from edgemt.languages import ANY
-from edgemt.store import store_path
+from edgemt.store import refuse_replacing, store_path
 from edgemt_export.adapters.add import CT2_LIMIT
 from edgemt_export.adapters.folders import Base, Trained, fingerprint, read_adapters
 from edgemt_export.adapters.install import install
@@ -22,7 +22,7 @@ from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
 from edgemt_export.fidelity import compare_with_original
-from edgemt_export.finishing import check_replaceable, finish
+from edgemt_export.finishing import finish
 from edgemt_export.int4.calibration import calibration_for
 from edgemt_export.reference import Reference
 from edgemt_export.samples import choose_samples, read_texts
@@ -51,7 +51,7 @@ def export(
     """
     check_precision(engines, int4)
     output = output or store_path() / _store_name(str(model))
-    check_replaceable(output)
+    refuse_replacing(output)
     own = Path(model) if Path(model, BOTTLENECK_CONFIG).is_file() else None
     kept = _read_adapters(adapters or {}, own, engines)
     checkpoint = locate_base(own, BOTTLENECK_CONFIG) if own else locate(str(model))

@@ -1,28 +1,14 @@
-"""A bundle's folder: whether it may be replaced, and the files that describe the rest."""
+"""The last files of a bundle, which describe the rest."""
 
 from collections.abc import Mapping
 from pathlib import Path
 
-from edgemt.bundle import MANIFEST, TOKENIZER, Manifest, checksum
+from edgemt.bundle import TOKENIZER, Manifest, checksum
 from edgemt.catalog import is_noncommercial
 from edgemt.tokenizer import Tokenizer
-from edgemt_export.checkpoints.locate import UNKNOWN_LICENCE, Checkpoint, card_field, read_json
-from edgemt_export.errors import ExportError
+from edgemt_export.checkpoints.locate import UNKNOWN_LICENCE, Checkpoint, card_field
 
 NOTICE = "NOTICE"
-
-
-def check_replaceable(output: Path) -> None:
-    if not output.exists() or (output.is_dir() and not any(output.iterdir())):
-        return
-    known = {MANIFEST, *read_json(output / MANIFEST).get("checksums", ())}
-    found = (file for file in output.rglob("*") if file.is_file() and file.name != ".DS_Store")
-    files = (file.relative_to(output) for file in found)
-    if output.is_file() or len(known) == 1 or any(file.as_posix() not in known for file in files):
-        raise ExportError(
-            f"{output} exists and holds something other than a bundle, so it is not replaced. "
-            f"Give another folder with -o."
-        )
 
 
 def finish(

@@ -27,8 +27,11 @@ class Branch:
         self.nodes: list[onnx.NodeProto] = []
 
     def input(self, part: str, *shape: int | None) -> str:
-        """An array of the adapter, zero by default. None is a size that each adapter chooses."""
-        name = self.constant(part, np.zeros([size or 1 for size in shape]))
+        """An array of the adapter, zero by default.
+
+        None is a size that each adapter chooses. Its default is 0, which leaves no work to do.
+        """
+        name = self.constant(part, np.zeros([size or 0 for size in shape]))
         self._graph.input.append(helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, shape))
         return name
 
