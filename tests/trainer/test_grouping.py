@@ -38,7 +38,7 @@ def test_random_groups_have_the_sizes_of_the_families_and_follow_the_seed(tmp_pa
     )
     assert first == again != other
     assert sorted(map(len, first.values())) == [1, 2, 3]
-    assert sorted(sum(first.values(), [])) == sorted(LANGUAGES)
+    assert sorted(code for members in first.values() for code in members) == sorted(LANGUAGES)
 
 
 def test_the_table_covers_the_models_languages():

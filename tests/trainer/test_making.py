@@ -2,11 +2,13 @@ import gzip
 import json
 import random
 import shlex
+import shutil
 
 import pytest
 import torch
 import transformers
 from tests.support import parity
+from tests.support.twins import edit_json
 
 from edgemt.bundle import Bundle
 from edgemt_export.checkpoints.locate import locate
@@ -172,6 +174,16 @@ def test_extending_adds_a_language_and_changes_nothing_old(family, twin, text, t
     assert (new.amax(1) <= old.amax(1) + 1e-5).all()
     rows = parity.original(folder).get_input_embeddings().weight[kept + 8 :]
     assert len(rows.unique(dim=0)) == len(rows) > 0
+
+
+def test_extending_reads_the_tokenizer_files_of_old_checkpoints(twin, text, tmp_path):
+    base = shutil.copytree(twin("mbart50"), tmp_path / "base")
+    (base / "tokenizer_config.json").write_text('{"tokenizer_file": null}')
+    edit_json(base / "config.json", tokenizer_class="MBart50Tokenizer")
+    assert extend(base, text, tmp_path / "new") == 0
+    ours, theirs = pieces(tmp_path / "new", "sucht ein Buch".translate(CIPHER))
+    assert ours == theirs
+    assert 3 not in ours  # <unk>
 
 
 def test_an_added_language_starts_near_its_relative_trains_and_exports(twin, text, tmp_path):

@@ -16,6 +16,7 @@ from edgemt_trainer.folders import write_json
 from edgemt_trainer.making.checkpoint import t5_tasks
 from edgemt_trainer.making.options import Create
 from edgemt_trainer.making.tokens import add_tokens, code_token, configure
+from edgemt_trainer.training.tuning import UNTRAINED
 
 _POSITIONS = 512
 
@@ -105,7 +106,7 @@ def blank_model(options: Create, settings: Mapping[str, Any]) -> Any:
 def _build(options: Create, settings: Mapping[str, Any]) -> Any:
     width, heads = options.width, options.head_count
     inner = options.feed_forward or 4 * width
-    shape: dict[str, Any] = {"d_model": width, "edgemt_untrained": True}
+    shape: dict[str, Any] = {"d_model": width, UNTRAINED: True}
     if options.architecture == "t5":
         shape |= {"d_ff": inner, "d_kv": width // heads, "num_heads": heads}
         shape |= {"num_layers": options.encoder_layers}

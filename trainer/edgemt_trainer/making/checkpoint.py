@@ -1,30 +1,18 @@
 """What `create` and `extend` share in writing a checkpoint."""
 
 import shlex
-import shutil
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from edgemt_trainer.codec import default_prompt
-from edgemt_trainer.folders import WORK, claimed
 from edgemt_trainer.making.options import Create, Extend
 from edgemt_trainer.making.text import Sample
 
 
-@contextmanager
-def drafting(options: Create | Extend, sample: Sample) -> Iterator[Path]:
-    """Yields a folder to write in. The output is no checkpoint until all of it is there."""
-    folder, draft = options.output, options.output / WORK
-    with claimed(folder, asdict(options) | {"train": sample.digest, "output": None}):
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir()
-        yield draft
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == "config.json"):
-            file.replace(folder / file.name)
-        draft.rmdir()
+def identity(options: Create | Extend, sample: Sample) -> dict[str, Any]:
+    """What makes two commands the same: the corpora count by their text, not their path."""
+    return asdict(options) | {"train": sample.digest, "output": None}
 
 
 def t5_tasks(

@@ -8,8 +8,9 @@ import transformers
 from edgemt.console import note
 from edgemt.errors import InputError
 from edgemt_trainer.codec import default_prompt
+from edgemt_trainer.folders import drafting
 from edgemt_trainer.making.blank import blank_model, check_memory, write_tokenizer
-from edgemt_trainer.making.checkpoint import drafting, next_command
+from edgemt_trainer.making.checkpoint import identity, next_command
 from edgemt_trainer.making.options import Create
 from edgemt_trainer.making.pieces import OVERHEAD, SPACE, learn_model
 from edgemt_trainer.making.text import Sample, sample_text
@@ -26,7 +27,7 @@ def create(options: Create) -> str:
     pair = options.source, options.target
     sample = sample_text(options.train, options.all_languages, options.seed, pair=pair)
     characters = _characters(sample, options)
-    with drafting(options, sample) as folder:
+    with drafting(options.output, identity(options, sample)) as folder:
         pieces = _learn_vocabulary(sample, characters, options)
         model = blank_model(options, write_tokenizer(folder, pieces, options))
         if options.architecture == "marian":

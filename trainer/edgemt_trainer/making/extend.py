@@ -1,26 +1,30 @@
 """Gives a model the tokens for languages that it lacks. Fine-tuning then teaches it those."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
+
+import transformers
 
 from edgemt import languages
 from edgemt.console import note
 from edgemt.errors import InputError
+from edgemt.routes import Route
 from edgemt.text.alphabet import Alphabet
 from edgemt.tokenizer import Tokenizer
-from edgemt_export.checkpoints.locate import Checkpoint, locate
+from edgemt_export.checkpoints.locate import Checkpoint, locate, read_json
 from edgemt_export.checkpoints.routes import LISTED_LANGUAGES, Pair, t5_prompts
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.vocabulary import Vocabulary, read_vocabulary
 from edgemt_export.original import load_original
-from edgemt_trainer.making.checkpoint import drafting, next_command, t5_tasks
+from edgemt_trainer.folders import drafting
+from edgemt_trainer.making.checkpoint import identity, next_command, t5_tasks
 from edgemt_trainer.making.codes import Codes, read_codes
 from edgemt_trainer.making.options import Extend
 from edgemt_trainer.making.pieces import SPACE, further_pieces, processor_of
 from edgemt_trainer.making.rows import plain_spellings, start_rows
 from edgemt_trainer.making.text import sample_text
-from edgemt_trainer.making.tokens import add_tokens, configure
+from edgemt_trainer.making.tokens import CONFIG, add_tokens, configure
 from edgemt_trainer.saving import copy_tokenizer, write_card
 
 _NOT_CJK_PUNCTUATION = re.compile("[^\u3001-\u303f]+")
@@ -41,9 +45,9 @@ def extend(options: Extend) -> str:
         pair=(options.source, options.languages[0]),
         normalize=_normalizer(tokenizer, vocabulary),
     )
-    with drafting(options, sample) as folder:
+    with drafting(options.output, identity(options, sample)) as folder:
         pieces = further_pieces(vocabulary, sample, options.pieces)
-        copy_tokenizer(checkpoint, folder)
+        _copy_tokenizer(checkpoint, folder)
         added = add_tokens(folder, vocabulary, pieces, list(new_codes.values()))
         ids = {**vocabulary.source_ids, **added}
         new_pieces = {piece: row for piece, row in added.items() if piece in pieces}
@@ -52,8 +56,15 @@ def extend(options: Extend) -> str:
 
         model = load_original(checkpoint)
         start_rows(model, vocabulary, starts, options.seed)
-        if tasks := _record_languages(folder, checkpoint, codes, new_codes, options):
-            model.config.task_specific_params = tasks
+        if checkpoint.family.name == "marian":
+            _name_marian_languages(folder, tokenizer.conventions.routes[0], codes)
+        elif checkpoint.family.positions != "relative":
+            configure(folder, {LISTED_LANGUAGES: {**codes.tokens, **new_codes}})
+        elif not codes.tokens:
+            tasks = t5_tasks(t5_prompts(checkpoint, Pair()), options.source, options.languages)
+            model.config.task_specific_params = tasks | (
+                checkpoint.config.get("task_specific_params") or {}
+            )
         model.save_pretrained(folder)
         write_card(checkpoint, folder, f"with tokens for {', '.join(options.languages)}")
     return (
@@ -90,20 +101,20 @@ def _normalizer(tokenizer: Tokenizer, vocabulary: Vocabulary) -> Callable[[str],
     return normalize
 
 
-def _record_languages(
-    folder: Path, checkpoint: Checkpoint, codes: Codes, new: Mapping[str, str], options: Extend
-) -> dict[str, object] | None:
-    """Writes what the exporter needs to list the languages, or returns it for a T5's config."""
-    if checkpoint.family.name in ("m2m_100", "mbart"):
-        configure(folder, {LISTED_LANGUAGES: {**codes.tokens, **new}})
-    elif checkpoint.family.positions == "relative" and not codes.tokens:
-        tasks = t5_tasks(t5_prompts(checkpoint, Pair()), options.source, options.languages)
-        return {**tasks, **(checkpoint.config.get("task_specific_params") or {})}
-    elif checkpoint.family.name == "marian":  # Its languages may have been only in its name.
-        route = read_tokenizer(checkpoint, Pair()).conventions.routes[0]
-        source = "+".join(route.sources).replace(languages.ANY, "mul")
-        target = "mul" if codes.tokens else next(iter(route.targets))
-        configure(folder, {"source_lang": source, "target_lang": target})
-        if not codes.tokens:
-            note(f"{checkpoint.origin} has no language tokens. Fine-tuning will replace its pair.")
-    return None
+def _copy_tokenizer(checkpoint: Checkpoint, folder: Path) -> None:
+    """So that it loads without config.json, where old checkpoints name its class."""
+    copy_tokenizer(checkpoint, folder)
+    if "tokenizer_class" not in read_json(folder / CONFIG):
+        loaded = transformers.AutoTokenizer.from_pretrained(
+            checkpoint.folder, trust_remote_code=False
+        )
+        configure(folder, {"tokenizer_class": type(loaded).__name__})
+
+
+def _name_marian_languages(folder: Path, route: Route, codes: Codes) -> None:
+    """They may have been only in the base's name."""
+    source = "+".join(route.sources).replace(languages.ANY, "mul")
+    target = "mul" if codes.tokens else next(iter(route.targets))
+    configure(folder, {"source_lang": source, "target_lang": target})
+    if not codes.tokens:
+        note("This Marian has no language tokens, so fine-tuning will replace its one pair.")

@@ -62,6 +62,9 @@ def _add_to_m2m(folder: Path, ids: Mapping[str, int], codes: Sequence[str]) -> N
 
 def _add_to_fast(folder: Path, ids: Mapping[str, int], pieces: Mapping[str, float]) -> None:
     """Only tokenizer.json can put pieces after the language codes and sentinels."""
+    config = read_json(folder / CONFIG)
+    config.pop("tokenizer_file", None)  # Old checkpoints say here that they have none.
+    write_json(folder / CONFIG, config)
     if not (folder / _FAST).is_file():
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, trust_remote_code=False)
         tokenizer.backend_tokenizer.save(str(folder / _FAST))
@@ -74,7 +77,7 @@ def _add_to_fast(folder: Path, ids: Mapping[str, int], pieces: Mapping[str, floa
     ]
     # Added tokens are numbered from the end of the model's own, unless it holds them itself.
     rows = {token["content"]: token["id"] for token in added} | dict(ids)
-    if model["type"] == "BPE":
+    if isinstance(model["vocab"], dict):  # BPE. Old files do not name their type.
         model["vocab"] |= rows
         merges = [pair.split(" ") if isinstance(pair, str) else pair for pair in model["merges"]]
         model["merges"] = merges + [way for new in ids for way in merges_of(new, model["vocab"])]
