@@ -106,7 +106,7 @@ def _adapted(leg: Leg, name: str | None, is_last: bool = True) -> Leg:
     if name == BASE:
         return leg
     # An adapter for some target languages would spoil the way into a pivot.
-    if name in adapters and (is_last or not adapters[name]):
+    if name and name in adapters and (is_last or not adapters[name]):
         return replace(leg, adapter=name)
     owners = {code: owner for owner, targets in adapters.items() for code in targets}
     code = languages.match(leg.direction.target, owners)
