@@ -9,12 +9,12 @@ from edgemt.server.access import Access
 from edgemt.server.directory import short_code
 from edgemt.server.downloads import Downloads
 from edgemt.server.fields import Fields, read_fields
-from edgemt.server.parts import SUFFIXES, file_splitter, text_splitter
+from edgemt.server.parts import SUFFIXES, file_splitter, html_splitter, text_splitter
 from edgemt.server.refusal import Budget, Refusal
 from edgemt.server.service import Service
 from edgemt.server.settings import FILES_HELD, FORM_BYTES, Settings
 
-_FORMATS = {"text": text_splitter, "html": lambda text: file_splitter(text.encode(), "q.html")}
+_FORMATS = {"text": text_splitter, "html": html_splitter}
 _TYPING_PAUSE_MS = 300
 
 
@@ -70,7 +70,9 @@ class Api:
             fields = await self._fields(request, most)
             file = fields.upload("file", self._settings.max_file_bytes)
             result = await self._service.translate_file(
-                file_splitter(file.data, file.name), fields.text("source"), fields.text("target")
+                file_splitter(file.data, file.name, self._settings.queue_characters),
+                fields.text("source"),
+                fields.text("target"),
             )
         secret = self._downloads.keep(file.name, result.target, result.data)
         scheme = "https" if request.headers.get("X-Forwarded-Proto") == "https" else "http"

@@ -21,7 +21,7 @@ Translate = Callable[[Pair, Sequence[Segment], Stop], Awaitable[list[Outcome]]]
 
 _BATCH_CHARACTERS = 8000  # About 64 sentences of news.
 # How long a lane waits for the clients that it has just answered, as a share of their batch's time.
-_LINGER, _MAX_LINGER_SECONDS = 0.05, 0.05
+_LINGER, _MAX_LINGER_SECONDS = 0.05, 0.15
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -4,12 +4,14 @@ import io
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import PurePath
 
 from edgemt.errors import InputError
 from edgemt.formats import FORMATS, translate_document
 from edgemt.lines import line_batches
 from edgemt.segments import Segment, Tag
+from edgemt.server.refusal import too_large
 from edgemt.text.inline import render
 
 SUFFIXES = (".txt", *FORMATS)
@@ -49,20 +51,27 @@ def text_splitter(text: str) -> Splitter:
     return lambda source, target: Parts([(text,)], lambda done: render(done[0]).encode())
 
 
-def file_splitter(data: bytes, name: str) -> Splitter:
+def html_splitter(text: str) -> Splitter:
+    return partial(_document, text.encode(), "q.html")
+
+
+def file_splitter(data: bytes, name: str, max_characters: int) -> Splitter:
     suffix = PurePath(name).suffix.lower()
     if suffix not in SUFFIXES:
         raise InputError(
             f"{name}: edgemt does not know this file type. Use one of: {', '.join(SUFFIXES)}."
         )
     if suffix in FORMATS:
-        return lambda source, target: _document(data, name, source, target)
-    return lambda source, target: _lines(_plain_text(data, name))
+        return partial(_document, data, name)
+    return lambda source, target: _lines(_plain_text(data, name, max_characters))
 
 
-def _plain_text(data: bytes, name: str) -> str:
+def _plain_text(data: bytes, name: str, max_characters: int) -> str:
     batches = line_batches(io.BytesIO(data).read, name, _BLOCK_BYTES, live=False)
-    return "".join(map("".join, batches))
+    text = "".join(map("".join, batches))
+    if len(text) > max_characters:  # Refused here, before it becomes millions of segments.
+        raise too_large("The file's text", max_characters, "characters")
+    return text
 
 
 def _lines(text: str) -> Parts:

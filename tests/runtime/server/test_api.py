@@ -169,8 +169,9 @@ def test_a_file_name_stays_text(server, name, expected):
         ("a.docx", b"no archive", "a.docx"),
         ("a.txt", b"x" * 1001, "1,000 bytes"),
         ("a.txt", b"door " * 101, "500 characters"),
+        ("a.md", b"door " * 102, "500 characters"),
     ],
-    ids=["type", "encoding", "damaged", "large", "wordy"],
+    ids=["type", "encoding", "damaged", "large", "wordy", "wordy markup"],
 )
 def test_files_that_are_refused(start, name, data, cause):
     response = start(max_file_bytes=1000, queue_characters=500).upload(name, data)
