@@ -55,7 +55,7 @@ class Network:
             at_once = max(1, _ENCODER_TOKENS // length)
             for first in range(0, len(equal), at_once):
                 ids = equal[first : first + at_once]
-                inputs = {
+                inputs: Arrays = {
                     "embedded": self.source_embedding.embed(ids),
                     "positions": np.arange(length),
                 }
