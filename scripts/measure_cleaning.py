@@ -25,7 +25,7 @@ from edgemt.formats.pairs import Pair
 from edgemt.languages import is_unspaced
 from edgemt_trainer.corpora.read import read_corpus
 
-NOISE = ("misaligned", "wrong language", "copied", "cut short")
+NOISE = ("misaligned", "shifted", "wrong language", "copied", "cut short")
 
 
 def main() -> None:
@@ -39,10 +39,9 @@ def main() -> None:
     add("--to", dest="target", required=True)
     add("--foreign", type=Path, required=True, help="text in a third language")
     add("--pairs", type=int, help="the size of the noisy corpus (default: as the clean one)")
-    add("--noise", type=float, default=0.1, help="the share of each kind")
+    add("--noise", type=float, default=0.08, help="the share of each kind")
     options, flags = parser.parse_known_args()
     pairs = list(dict.fromkeys(read_corpus(options.corpus, options.source, options.target).pairs))
-    random.Random(0).shuffle(pairs)
     source = pairs if options.what == "quality" else variations(pairs)
     rows = itertools.islice(source, options.pairs or len(pairs))
     with tempfile.TemporaryDirectory() as scratch:
@@ -65,16 +64,17 @@ def variations(pairs: Sequence[Pair]) -> Iterator[Pair]:
 def planted(
     rows: Iterable[Pair], pairs: Sequence[Pair], options: argparse.Namespace
 ) -> Iterator[tuple[str, Pair]]:
-    """Spoils either side. A side that is cut keeps 30 to 70% of its words."""
+    """Spoils either side. A shifted one is the line before; one cut short keeps 30 to 70%."""
     chance, foreign = random.Random(1), read_lines(options.foreign)
     weights = [options.noise] * len(NOISE) + [1 - len(NOISE) * options.noise]
-    for pair in rows:
+    for previous, pair in itertools.pairwise(itertools.chain(pairs[-1:], rows)):
         [kind], side = chance.choices([*NOISE, "clean"], weights), chance.randrange(2)
         space = "" if is_unspaced((options.source, options.target)[side]) else " "
         words = pair[side].split() if space else list(pair[side])
         text = {
             "clean": pair[side],
             "misaligned": chance.choice(pairs)[side],
+            "shifted": previous[side],
             "wrong language": chance.choice(foreign),
             "copied": pair[1 - side],
             "cut short": space.join(words[: max(1, int(len(words) * chance.uniform(0.3, 0.7)))]),

@@ -50,4 +50,4 @@ class Misaligned:
         if self._min_score is not None:
             return self._min_score
         size_bytes = len("".join(pair).encode())
-        return min(_MIN_SCORE, self._good_score / 4 - 3, size_bytes / 50 - 1.5)
+        return min(_MIN_SCORE, self._good_score / 3 - 2, size_bytes / 50 - 1.5)

@@ -42,7 +42,7 @@ class Clean:
         (),
     )
     max_words: int = option("a longer side is too long", 150, least=1)
-    max_ratio: float = option("how far lengths may stray from the corpus's ratio", 1.6, least=1)
+    max_ratio: float = option("how far lengths may stray from the corpus's ratio", 1.5, least=1)
     min_alignment: float | None = option(
         "the least alignment score (default: 1, and less where there is little to go by)",
         None,
@@ -51,7 +51,7 @@ class Clean:
     embeddings: Literal["minilm", "labse"] = option("the model that judges similarity", "minilm")
     embeddings_from: str | None = option("a folder or hub id with a copy of that model", None)
     min_similarity: float | None = option(
-        "the least cosine (default: 0.5 for minilm, 0.75 for labse)", None, least=-1, below=1
+        "the least cosine (default: 0.55 for minilm, 0.75 for labse)", None, least=-1, below=1
     )
     output: Path = option("the PREFIX of the files to write")
 

@@ -28,7 +28,7 @@ ENCODERS: Mapping[str, Encoder] = {
     "minilm": Encoder(
         hub_id="sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
         pooling="mean",
-        min_similarity=0.5,
+        min_similarity=0.55,
         languages="ar bg ca cs da de el en es et fa fi fr gl gu he hi hr hu hy id it ja ka ko ku "
         "lt lv mk mn mr ms my nl no pl pt ro ru sk sl sq sr sv th tr uk ur vi zh",
     ),

@@ -16,6 +16,7 @@ _STEM_LETTERS = 4
 _MAX_WORDS = 120
 # The word pairs of one block: few enough for the processor's cache.
 _BLOCK_LINKS = 60_000
+_GOLDEN_RATIO = np.uint32(0x9E3779B1)
 
 Floats = NDArray[np.float32]
 Keys = NDArray[np.uint32]
@@ -48,10 +49,21 @@ class Repeated:
         self.total = len(keys)
         self.keys: Keys = np.append(np.uint32(0), distinct[chosen])
         self.counts = np.append(0, repeats[chosen] + 1).astype(np.float32)
+        # A hash table spares most keys the binary search. -1 marks a slot that several share.
+        self._bits = len(self.keys).bit_length() + 2
+        slots = self._slots(self.keys)
+        self._numbers = np.zeros(1 << self._bits, np.int32)
+        self._numbers[slots] = np.arange(len(slots))
+        self._numbers[slots[self._numbers[slots] != np.arange(len(slots))]] = -1
 
     def __call__(self, keys: Keys) -> Keys:
-        places = np.searchsorted(self.keys, keys, side="right") - 1
-        return np.where(self.keys[places] == keys, places, 0).astype(np.uint32)
+        numbers = self._numbers.take(self._slots(keys))
+        is_shared = numbers < 0
+        numbers[is_shared] = np.searchsorted(self.keys, keys[is_shared], side="right") - 1
+        return (numbers * (self.keys.take(numbers) == keys)).astype(np.uint32)
+
+    def _slots(self, keys: Keys) -> Keys:
+        return keys * _GOLDEN_RATIO >> np.uint32(32 - self._bits)
 
 
 def blocks_of(pairs: Sequence[Pair]) -> Iterator[Block]:
