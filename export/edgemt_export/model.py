@@ -11,7 +11,7 @@ Matrices and norms have names such as `decoder.3.cross.query`:
 Constant factors are folded in: attention's into the queries, the logits' into the last norm.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -84,6 +84,8 @@ class Model:
     sparse: frozenset[str] = frozenset()
     # What balancing has multiplied the decoder's last norm by.
     state_factors: Floats | None = None
+    # All the tokens that the model writes without having them in its source. Empty if unknown.
+    shortlist: Sequence[int] = ()
 
     @property
     def width(self) -> int:

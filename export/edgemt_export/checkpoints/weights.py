@@ -9,6 +9,7 @@ import numpy as np
 from edgemt.engines.base import Floats
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.lora import merge_lora
+from edgemt_export.checkpoints.shortlist import read_shortlist
 from edgemt_export.checkpoints.tensors import read_tensors
 from edgemt_export.errors import ExportError, naming_what_lacks
 from edgemt_export.model import Activation, Matrix, Model, Norm, Stack
@@ -38,7 +39,7 @@ def read_model(checkpoint: Checkpoint) -> Model:
     with naming_what_lacks(checkpoint.origin):
         if checkpoint.adapter:
             tensors = merge_lora(tensors, checkpoint.adapter)
-        return _Reader(checkpoint, tensors).model()
+        return replace(_Reader(checkpoint, tensors).model(), shortlist=read_shortlist(checkpoint))
 
 
 class _Reader:

@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from edgemt.engines.onnx import layout
 from edgemt_export.model import Model
 from edgemt_export.onnx_writer.graph import Graph, Weights
@@ -27,6 +29,11 @@ def write_onnx(
     }
     if worth_screening(model):
         builders[layout.SCREEN] = screen_graph
+    if has_shortlist := bool(model.shortlist) and model.matrices["output"].scales is not None:
+        np.array(model.shortlist, "<i4").tofile(folder / layout.SHORTLIST)
+        for name, twin in {layout.OUTPUT: output_graph, layout.SCREEN: screen_graph}.items():
+            if name in builders:
+                builders[layout.shortlisted(name)] = partial(twin, shortlisted=True)
     with (folder / layout.WEIGHTS).open("wb") as file:
         weights = Weights(file)
         sites = {}
@@ -43,6 +50,7 @@ def write_onnx(
             decoder_head_width=decoder.head_width,
             decoder_layers=decoder.layers,
             has_screen=layout.SCREEN in builders,
+            has_shortlist=has_shortlist,
             source_embedding=weights.table(model.matrices["encoder.embedding"]),
             target_embedding=weights.table(model.matrices["decoder.embedding"]),
             output=weights.table(model.matrices["output"]),

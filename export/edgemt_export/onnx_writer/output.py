@@ -1,4 +1,9 @@
-"""The two graphs of the output layer. Both take `states`, [rows, width]."""
+"""The two graphs of the output layer. Both take `states`, [rows, width].
+
+Their `shortlisted` twins have a column for each token of the shortlist, then one for each copy.
+"""
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +21,9 @@ _BLOCK = 128
 _MIN_SCREENED_WEIGHTS = 1 << 21
 
 
-def output_graph(graph: Graph, model: Model) -> None:
+def output_graph(graph: Graph, model: Model, shortlisted: bool = False) -> None:
     """Out: `log_probs`, [rows, vocabulary]. Reads the table that the embeddings may share."""
-    matrix, states = model.matrices["output"], graph.input("states", "rows", model.width)
+    matrix, states = _rows(model, shortlisted), graph.input("states", "rows", model.width)
     offset, row_bytes = graph.weights.offset(matrix.weight), matrix.weight[0].nbytes
     parts = []
     for rows in _parts(matrix, _MAX_PART_BYTES):
@@ -33,7 +38,8 @@ def output_graph(graph: Graph, model: Model) -> None:
             parts.append(
                 graph.op("Mul", graph.op("QGemm", *left, *right, transB=1), rounded.largest)
             )
-    graph.output("log_probs", graph.op("LogSoftmax", _logits(graph, matrix, parts)))
+    logits = _logits(graph, matrix, parts, shortlisted)
+    graph.output("log_probs", graph.op("LogSoftmax", logits))
 
 
 def worth_screening(model: Model) -> bool:
@@ -42,13 +48,13 @@ def worth_screening(model: Model) -> bool:
     return output.scales is not None and large and model.width % _BLOCK == 0
 
 
-def screen_graph(graph: Graph, model: Model) -> None:
+def screen_graph(graph: Graph, model: Model, shortlisted: bool = False) -> None:
     """Estimates the distribution from a 2-bit copy of the output matrix, which must be balanced.
 
     Out: `logits` and `probs`; `error`, the standard error of a row's logits; and the states as the
     int8 product sees them, `rounded` and `largest`.
     """
-    matrix, states = model.matrices["output"], graph.input("states", "rows", model.width)
+    matrix, states = _rows(model, shortlisted), graph.input("states", "rows", model.width)
     # Rotated, the weights are close to normal, with no outliers. Two small rotations, within and
     # across groups of 32, mix as well as a full one and cost next to nothing.
     across, within = _rotation(model.width // 32), _rotation(32)
@@ -66,7 +72,7 @@ def screen_graph(graph: Graph, model: Model) -> None:
         constants = graph.constant(packed), graph.constant(scales.repeat(model.width // _BLOCK))
         shape = {"K": model.width, "N": len(packed), "bits": 2, "block_size": _BLOCK}
         parts.append(graph.op("MatMulNBits", turned, *constants, accuracy_level=4, **shape))
-    logits = _logits(graph, matrix, parts)
+    logits = _logits(graph, matrix, parts, shortlisted)
 
     length = graph.op("ReduceL2", states, graph.constant([1]), keepdims=0)
     error = graph.constant(np.sqrt(np.concatenate(variances).mean()), np.float32)
@@ -88,9 +94,40 @@ def _parts(matrix: Matrix, most_bytes: int) -> list[slice]:
     return [slice(first, first + at_once) for first in range(0, len(matrix.weight), at_once)]
 
 
-def _logits(graph: Graph, matrix: Matrix, parts: list[str]) -> str:
+def _rows(model: Model, shortlisted: bool) -> Matrix:
+    matrix, rows = model.matrices["output"], list(model.shortlist)
+    if not shortlisted:
+        return matrix
+    bias = None if matrix.bias is None else matrix.bias[rows]
+    return replace(matrix, weight=matrix.weight[rows], scales=_scales(matrix)[rows], bias=bias)
+
+
+def _logits(graph: Graph, matrix: Matrix, parts: list[str], with_copies: bool) -> str:
     joined = graph.op("Concat", *parts, axis=1) if len(parts) > 1 else parts[0]
-    return add_bias(graph, matrix, joined)
+    logits = add_bias(graph, matrix, joined)
+    if with_copies:
+        return graph.op("Concat", logits, _copy_logits(graph, matrix.weight.shape[1]), axis=1)
+    return logits
+
+
+def _copy_logits(graph: Graph, width: int) -> str:
+    """Of each sentence's own `copies`: int8 rows, held in float32, whose sums are still exact."""
+    copies = graph.input("copies", "sentences", "slots", width)
+    scales, biases = (
+        graph.input(name, "sentences", 1, "slots") for name in ("copy_scales", "copy_biases")
+    )
+    rounded, sentences = round_rows(graph, "states"), graph.op("Shape", copies, end=1)
+
+    def by_sentence(value: str, columns: int) -> str:
+        shape = graph.op("Concat", sentences, graph.constant([-1, columns]), axis=0)
+        return graph.op("Reshape", value, shape)
+
+    levels = graph.op(
+        "DequantizeLinear", rounded.values, graph.constant(1, np.float32), rounded.zero
+    )
+    sums = graph.op("FusedMatMul", by_sentence(levels, width), copies, transB=1)
+    logits = graph.op("Mul", graph.op("Mul", sums, scales), by_sentence(rounded.largest, 1))
+    return graph.op("Flatten", graph.op("Add", logits, biases), axis=2)
 
 
 def _scales(matrix: Matrix) -> Floats:

@@ -37,7 +37,7 @@ def _trimmed_model(model: Model, rows: Rows) -> Model:
             shortened[id(table.weight)] = table.weight[stays]
         bias = None if table.bias is None else table.bias[stays]
         matrices[name] = Matrix(weight=shortened[id(table.weight)], bias=bias)
-    return replace(model, matrices=matrices)
+    return replace(model, matrices=matrices, shortlist=())
 
 
 def _trimmed_tokenizer(tokenizer: Tokenizer, rows: Rows) -> Tokenizer:

@@ -16,18 +16,19 @@ from edgemt.console import note
 from edgemt.errors import InputError
 from edgemt_bench.quality import statistics
 from edgemt_export.checkpoints.locate import Checkpoint, locate, read_json
+from edgemt_export.checkpoints.shortlist import SHORTLIST
 from edgemt_trainer.codec import Codec
 from edgemt_trainer.distillation.imitation import Imitation
 from edgemt_trainer.distillation.lessons import (
     Lesson,
     LessonBatcher,
     read_lessons,
-    uncopied_tokens,
     write_lessons,
 )
 from edgemt_trainer.distillation.options import Distill
 from edgemt_trainer.distillation.sentences import model_sentences, read_lines
-from edgemt_trainer.distillation.shrink import describe_cuts, fitted_student
+from edgemt_trainer.distillation.shortlist import shortlist
+from edgemt_trainer.distillation.shrink import FITTING_TOKENS, describe_cuts, fitted_student
 from edgemt_trainer.distillation.student import Cut, plan_cuts
 from edgemt_trainer.distillation.teacher import teacher_engine
 from edgemt_trainer.folders import REPORT, WORK, claimed, write_json
@@ -45,6 +46,8 @@ from edgemt_trainer.training.schedule import Budget
 # Of --minutes: the most that the teacher gets, and what is kept for scoring the student.
 _TEACHING_SHARE, _SCORING_SHARE = 0.35, 0.01
 _SAVING_SECONDS = 4
+# Under --minutes, of what the teacher had time to write: fitting costs thrice as much a token.
+_FITTING_SHARE = 0.12
 _MAX_DEV_SENTENCES, _MIN_LESSONS = 300, 10
 _BATCH_TOKENS = {"cpu": 1024, "cuda": 8192}
 _LESSONS, _TAUGHT = "lessons", "taught.json"
@@ -115,7 +118,8 @@ def _run(job: _Job, lessons: Sequence[Lesson], budget: Budget) -> dict[str, Any]
     course.objective.model.save_pretrained(folder)
     copy_tokenizer(job.teacher, folder)
     name_marian_languages(job.teacher, codec, folder)
-    write_json(folder / "shortlist.json", {"tokens": uncopied_tokens(lessons)})
+    if tokens := shortlist(course.objective.model, codec, lessons[held_out:], dev):
+        write_json(folder / SHORTLIST, {"tokens": tokens})
     write_card(job.teacher, folder, f"distilled from {options.source} to {options.target}")
 
     texts = translate_sets(locate(str(folder)), codec, {"dev": dev}, folder / WORK, scoring)["dev"]
@@ -132,7 +136,9 @@ def _run(job: _Job, lessons: Sequence[Lesson], budget: Budget) -> dict[str, Any]
 def _course(job: _Job, train: Sequence[Lesson], dev: Sequence[Lesson]) -> Course:
     note(f"Fitting a student of {describe_cuts(job.cuts)} to the teacher's layers.")
     teacher = load_teacher(job.teacher).to(machine.device())
-    student = fitted_student(teacher, job.teacher, job.cuts, job.codec, train)
+    tokens = min(FITTING_TOKENS, _FITTING_SHARE * sum(len(lesson.target) for lesson in train))
+    tokens = tokens if job.options.minutes else FITTING_TOKENS
+    student = fitted_student(teacher, job.teacher, job.cuts, job.codec, train, tokens)
     trains_encoder = not job.cuts["encoder"].is_unchanged
     for stack in [student.get_decoder()] + [student.get_encoder()] * trains_encoder:
         for name, weight in stack.named_parameters():

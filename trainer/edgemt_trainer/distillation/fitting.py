@@ -45,15 +45,15 @@ def fit_layers(
         for kind in family.names.blocks
         if (stack, kind) != ("encoder", "cross")
     ]
+    mask, memory = inputs["attention_mask"], None
     for model, stage in ((teacher, _Fold.choose), (teacher, _Fold.record), (student, _Fold.solve)):
         with ExitStack() as hooks:
             for fold in folds:
                 for hook in stage(fold):
                     hooks.enter_context(hook)
-            mask = inputs["attention_mask"]
-            decode(
-                model, encode(model, inputs["input_ids"], mask), mask, inputs["decoder_input_ids"]
-            )
+            if memory is None or not cuts["encoder"].is_unchanged:
+                memory = encode(model, inputs["input_ids"], mask)
+            decode(model, memory, mask, inputs["decoder_input_ids"])
 
 
 @dataclass(eq=False)

@@ -80,13 +80,6 @@ def read_lessons(folder: Path, forced: Sequence[int]) -> list[Lesson]:
     return lessons
 
 
-def uncopied_tokens(lessons: Sequence[Lesson]) -> list[int]:
-    """All that the teacher wrote without having it in the source."""
-    return sorted(
-        {token for lesson in lessons for token in set(lesson.target) - set(lesson.source)}
-    )
-
-
 def _lessons(engine: Engine, codec: Codec, texts: Sequence[str]) -> list[dict[str, Any]]:
     """Leaves out what the runtime's review would reject, so the student does not learn it."""
     tokenizer, conventions, marks = codec.tokenizer, codec.conventions, codec.marks

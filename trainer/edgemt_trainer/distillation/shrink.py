@@ -18,7 +18,7 @@ from edgemt_trainer.training.batches import Batcher
 from edgemt_trainer.training.course import load_teacher
 
 # Several times the inputs of the widest matrix, in sentences short enough to need little padding.
-_FITTING_TOKENS = 9000
+FITTING_TOKENS = 9000
 _MAX_FITTING_LENGTH = 48
 _SAMPLED_PAIRS = 3000
 
@@ -55,11 +55,12 @@ def fitted_student(
     cuts: Mapping[str, Cut],
     codec: Codec,
     examples: Sequence[Example],
+    tokens: float = FITTING_TOKENS,
 ) -> Any:
     student = cut_out(teacher, checkpoint.family, cuts, will_fit=True)
     pad = teacher.config.pad_token_id
     batcher = Batcher(pairs=None, tokens=0, start=codec.conventions.start, pad=pad, forced=0)
-    batch = batcher.collate(_of_like_length(examples))
+    batch = batcher.collate(_of_like_length(examples, tokens))
     inputs = {name: ids.to(teacher.device) for name, ids in batch.items()}
     fit_layers(student, teacher, checkpoint.family, cuts, inputs)
     return student
@@ -71,15 +72,14 @@ def describe_cuts(cuts: Mapping[str, Cut]) -> str:
     return f"{layers} layers of {units} feed-forward units"
 
 
-def _of_like_length(examples: Sequence[Example]) -> list[Example]:
+def _of_like_length(examples: Sequence[Example], tokens: float) -> list[Example]:
     def misfit(example: Example) -> tuple[bool, int]:
         length = max(len(example.source), len(example.target))
         return length > _MAX_FITTING_LENGTH, abs(length - _MAX_FITTING_LENGTH)
 
-    chosen, tokens = [], 0
+    chosen = []
     for example in sorted(examples[:_SAMPLED_PAIRS], key=misfit):
-        if tokens >= _FITTING_TOKENS:
-            break
         chosen.append(example)
-        tokens += len(example.target)
+        if (tokens := tokens - len(example.target)) <= 0:
+            break
     return chosen

@@ -50,12 +50,10 @@ def teacher_engine(
 
 def _write_int8(teacher: Checkpoint, folder: Path) -> Floats:
     """Returns the factors that turn the balanced model's states back into the teacher's."""
-    model = read_model(teacher)
-    balanced = balance_output(model, keep_tied=True)
+    balanced = balance_output(read_model(teacher), keep_tied=True)
     write_onnx(quantize(balanced), folder, encoder_states=True)
-    before, after = (own.matrices["output"].weight.std(axis=0) for own in (model, balanced))
-    factors: Floats = after / before
-    return factors
+    assert balanced.state_factors is not None
+    return 1 / balanced.state_factors
 
 
 class _ShowingEngine(OnnxEngine):

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgemt.engines.base import Floats, Ids
-from edgemt.engines.onnx.network import LANES, Network, round_up
+from edgemt.engines.onnx.layout import LANES, round_up
+from edgemt.engines.onnx.network import Network
 
 _HIDDEN = np.float32(-np.inf)
 # Attention reads every slot, used or not, so room is made for only a few steps at a time.

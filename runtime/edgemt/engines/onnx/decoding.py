@@ -20,7 +20,7 @@ class Decoding:
     ) -> None:
         self._network = network
         self._search = search
-        self._banned = list(search.banned)
+        self._columns = network.output.columns(sources, search)
         self._choose = network.output.chooser(len(sources), search)
         self._adapter = network.adapters.get(search.adapter)
         self._memory = network.encode(sources, self._adapter)
@@ -41,8 +41,8 @@ class Decoding:
         self._is_bound = False
 
     def best(self, count: int) -> tuple[Ids, Floats]:
-        sentences, beams, width = self.states.shape
-        ids, log_probs = self._choose(self.states.reshape(-1, width), count, self._banned)
+        sentences, beams, _ = self.states.shape
+        ids, log_probs = self._choose(self.states, count, self._columns)
         return ids.reshape(sentences, beams, -1), log_probs.reshape(sentences, beams, -1)
 
     def advance(self, tokens: Ids, parents: Ids | None = None) -> None:
@@ -53,6 +53,7 @@ class Decoding:
 
     def keep(self, rows: Ids) -> None:
         self._cache.keep(rows)
+        self._columns.keep(rows)
         self._memory = keep_rows(self._memory, rows)
         self._source_mask, self._sentences = self._source_mask[rows], self._sentences[rows]
         self._is_bound = False

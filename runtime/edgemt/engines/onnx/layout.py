@@ -13,9 +13,14 @@ ENCODER = "encoder.onnx"
 DECODER = "decoder.onnx"
 OUTPUT = "output.onnx"
 SCREEN = "screen.onnx"
+# Little-endian int32 ids, in the order of the shortlisted graphs' columns.
+SHORTLIST = "shortlist.bin"
 
 # A row of activations is rounded to multiples of this share of its largest magnitude.
 SIGNED_STEP = np.float32(1 / 127)
+# Attention lengths are padded to whole vectors. More padding then only adds exact zeros, in the
+# same order, so a sentence gets the same bits whatever shares its batch.
+LANES = 4
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,6 +46,7 @@ class Layout:
     output: Stored
     # With any, the adapted graphs run in place of the plain ones.
     adapters: Sequence[str] = ()
+    has_shortlist: bool = False
 
     @classmethod
     def load(cls, folder: Path) -> "Layout":
@@ -57,6 +63,15 @@ def adapted(graph: str) -> str:
     return f"adapted-{graph}"
 
 
+def shortlisted(graph: str) -> str:
+    """The file of an output graph's twin, which covers the shortlist and the source's tokens."""
+    return f"shortlisted-{graph}"
+
+
 def adapter_file(folder: Path, name: str, ending: str) -> Path:
     """The prefix keeps clear of the names that Windows reserves."""
     return folder / f"adapter-{name}.{ending}"
+
+
+def round_up(count: int, unit: int) -> int:
+    return -(-count // unit) * unit

@@ -8,14 +8,11 @@ import numpy as np
 
 from edgemt.engines.base import Floats
 from edgemt.engines.onnx.adapters import NO_ADAPTER, Adapter, Adapters
-from edgemt.engines.onnx.layout import DECODER, ENCODER, WEIGHTS, Layout, adapted
+from edgemt.engines.onnx.layout import DECODER, ENCODER, LANES, WEIGHTS, Layout, adapted, round_up
 from edgemt.engines.onnx.output import OutputLayer
 from edgemt.engines.onnx.session import Arrays, Session
 from edgemt.engines.onnx.table import Table, WeightsFile
 
-# Attention lengths are padded to whole vectors. More padding then only adds exact zeros, in the
-# same order, so a sentence gets the same bits whatever shares its batch.
-LANES = 4
 # Enough rows for the matrix kernels, few enough for the activations to stay in the cache.
 _ENCODER_TOKENS = 192
 
@@ -68,7 +65,3 @@ class Network:
                     target[row : row + len(ids), :, :length] = both[:, :, index % 2].swapaxes(1, 2)
                 row += len(ids)
         return memory
-
-
-def round_up(count: int, unit: int) -> int:
-    return -(-count // unit) * unit
