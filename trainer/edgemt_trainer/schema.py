@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import MISSING, Field, field, fields
 from pathlib import Path
 from types import UnionType
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 from edgemt.errors import InputError
 
@@ -115,4 +115,4 @@ def _fields(kind: type) -> dict[str, Field[Any]]:
 
 
 def _plain_type(spec: Field[Any]) -> Any:
-    return get_args(spec.type)[0] if isinstance(spec.type, UnionType) else spec.type
+    return get_args(spec.type)[0] if get_origin(spec.type) in (Union, UnionType) else spec.type

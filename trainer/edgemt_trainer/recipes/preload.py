@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+from contextlib import suppress
 
 from edgemt_trainer.recipes.kinds import KINDS
 
@@ -17,5 +18,10 @@ _LATE = (
 
 for _module in (*(kind.module for kind in KINDS.values()), *_LATE):
     importlib.import_module(_module)
+with suppress(ImportError):
+    from transformers.conversion_mapping import get_checkpoint_conversion_mapping
+
+    # transformers compiles a thousand patterns before it loads its first model.
+    get_checkpoint_conversion_mapping("t5")
 # A collection would otherwise walk, and so copy, all these objects in every step.
 gc.freeze()
