@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sentencepiece import SentencePieceProcessor
 
+from edgemt.causal import Causal
 from edgemt.rewriting import Writing
 from edgemt.routes import Marks, Route
 
 CONVENTIONS = "conventions.json"
+SPELLINGS = "spellings.bin"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -36,18 +38,22 @@ class Conventions:
     tidies: bool
     # By the routes' language codes, where the model has its own form of the text.
     writings: Mapping[str, Writing] = field(default_factory=dict)
+    # Only for a decoder-only model. Prompt and output then share `max_source_tokens`.
+    causal: Causal | None = None
 
     @classmethod
     def load(cls, folder: Path) -> "Conventions":
         fields = json.loads((folder / CONVENTIONS).read_bytes())
         routes = [Route.from_json(route) for route in fields["routes"]]
         writings = {code: Writing.from_json(it) for code, it in fields.get("writings", {}).items()}
-        return cls(**fields | {"routes": routes, "writings": writings})
+        causal = Causal.from_json(fields["causal"]) if "causal" in fields else None
+        return cls(**fields | {"routes": routes, "writings": writings, "causal": causal})
 
     def save(self, folder: Path) -> None:
         fields = asdict(self)
-        if not self.writings:  # So that older runtimes still read the bundle.
-            del fields["writings"]
+        for name in ("writings", "causal"):
+            if not fields[name]:  # So that older runtimes still read the bundle.
+                del fields[name]
         (folder / CONVENTIONS).write_text(json.dumps(fields), "utf-8")
 
 
@@ -60,9 +66,12 @@ class Tokenizer:
     def __init__(
         self, model: bytes, ids: NDArray[np.int32], spellings: bytes, conventions: Conventions
     ) -> None:
-        self.conventions = conventions
         self._pieces = SentencePieceProcessor(model_proto=model)
         self.source_ids = ids
+        self._set_up(spellings, conventions)
+
+    def _set_up(self, spellings: bytes, conventions: Conventions) -> None:
+        self.conventions = conventions
         self._spellings = spellings
         ends = np.flatnonzero(np.frombuffer(spellings, np.uint8) == 0)
         self.can_write = functools.lru_cache(maxsize=1000)(functools.partial(_can_write, spellings))
@@ -72,19 +81,27 @@ class Tokenizer:
 
     @classmethod
     def load(cls, folder: Path) -> "Tokenizer":
+        conventions = Conventions.load(folder)
+        if conventions.causal:
+            from edgemt.causal_tokenizer import CausalTokenizer
+
+            return CausalTokenizer.load(folder)
         return cls(
             (folder / "source.model").read_bytes(),
             np.fromfile(folder / "source_ids.bin", "<i4"),
-            (folder / "spellings.bin").read_bytes(),
-            Conventions.load(folder),
+            (folder / SPELLINGS).read_bytes(),
+            conventions,
         )
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True)
         self.conventions.save(folder)
+        (folder / SPELLINGS).write_bytes(self._spellings)
+        self._save_cutter(folder)
+
+    def _save_cutter(self, folder: Path) -> None:
         (folder / "source.model").write_bytes(self.source_model)
         self.source_ids.astype("<i4").tofile(folder / "source_ids.bin")
-        (folder / "spellings.bin").write_bytes(self._spellings)
 
     @property
     def source_model(self) -> bytes:
