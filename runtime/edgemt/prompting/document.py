@@ -1,0 +1,75 @@
+"""What has been translated so far of one document."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+Languages = tuple[str, str]
+
+# A stream may have no end, so a document forgets. It does so rarely, as that moves the window.
+_KEPT_SENTENCES = 1000
+
+
+class Example(NamedTuple):
+    source: str
+    target: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    source: str
+    # None where the review doubted it: shown to the model, a fault would breed more.
+    target: str | None
+    # The text that the sentence is part of, and its place among that text's sentences.
+    text: str = ""
+    place: int = 0
+    # None for a pair that the user added, which suits whatever is translated next.
+    languages: Languages | None = None
+
+
+class Document:
+    """Pass one to several calls, and a language model sees their texts as one document.
+
+    It serves one thread at a time.
+    """
+
+    def __init__(self) -> None:
+        self._entries: list[_Entry] = []
+        # The examples of the latest prompt.
+        self.shown: tuple[Example, ...] = ()
+
+    def correct(self, source: str, translation: str) -> None:
+        """Replaces the latest translation of `source`, which is a whole text or one sentence.
+
+        A source that the document does not hold is added at its end.
+        """
+        source, entries = source.strip(), self._entries
+        for last in reversed(range(len(entries))):
+            entry = entries[last]
+            if source == entry.source:
+                fixed = _Entry(source, translation, entry.text, entry.place, entry.languages)
+                entries[last] = fixed
+                return
+            if source == entry.text:
+                fixed = _Entry(source, translation, languages=entry.languages)
+                entries[max(last - entry.place, 0) : last + 1] = [fixed]
+                return
+        self._add(_Entry(source, translation))
+
+    def note(
+        self, languages: Languages, source: str, target: str | None, text: str, place: int
+    ) -> None:
+        """The Translator calls this with each sentence that it has done."""
+        self._add(_Entry(source.strip(), target, text.strip(), place, languages))
+
+    def examples(self, languages: Languages) -> list[Example]:
+        """The sentences that can serve as examples, the oldest first."""
+        return [
+            Example(entry.source, entry.target)
+            for entry in self._entries
+            if entry.target and entry.languages in (None, languages)
+        ]
+
+    def _add(self, entry: _Entry) -> None:
+        self._entries.append(entry)
+        if len(self._entries) > 2 * _KEPT_SENTENCES:
+            del self._entries[:-_KEPT_SENTENCES]
