@@ -71,11 +71,13 @@ for translator in (onnx, ct2):
 threading.Thread(target=after_main).start()
 """
 CAPPED = """
-import resource, sys
+import os, resource, sys
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # The cap would count what it reserves for each core.
 resource.setrlimit(resource.RLIMIT_DATA, (512_000_000, 512_000_000))
 from edgemt import Translator
 lines = [f"The train from platform {number} is late again." for number in range(32)]
-results = Translator(sys.argv[1], threads=4).translate_batch(["Good morning.", *lines], "auto", "de")
+translator = Translator(sys.argv[1], threads=4)
+results = translator.translate_batch(["Good morning.", *lines], "auto", "de")
 print(results[0].text)
 print(next(line.split()[1] for line in open("/proc/self/status") if line.startswith("VmHWM")))
 """
@@ -152,9 +154,7 @@ def test_a_closed_pipe_ends_quietly(bundle, command):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the cap misses mapped memory.")
 def test_t5_small_translates_under_a_cap_of_512_mb(t5_small):
-    # numpy's BLAS reserves address space for each core, which the cap would count.
-    process = start("-c", f"import os; os.environ['OPENBLAS_NUM_THREADS'] = '1'{CAPPED}", t5_small)
-    status, output, errors = finish(process)
+    status, output, errors = finish(start("-c", CAPPED, t5_small))
     assert (status, errors) == (0, "")
     translation, peak_kb = output.splitlines()
     assert translation == "Guten Morgen." and int(peak_kb) < 500_000
