@@ -175,6 +175,26 @@ def test_jobs_overlap_and_a_failure_starts_nothing_more(tmp_path, monkeypatch):
     assert finished == ["data", "tuned-0.2"]
 
 
+def test_a_step_runs_again_only_with_its_options_its_folder_or_a_need(tmp_path, monkeypatch):
+    def ran(*values):
+        names = []
+
+        def run_step(step, jobs):
+            step.options.output.mkdir(exist_ok=True)
+            names.append(step.name)
+
+        monkeypatch.setattr(runner, "run_step", run_step)
+        words = ["run", f"{tmp_path}/recipe.toml", "-o", f"{tmp_path}/out", "--set", "corpus=c"]
+        assert main([*words, *values]) == 0
+        return names
+
+    (tmp_path / "recipe.toml").write_text(RECIPE)
+    assert (ran(), ran()) == (["data", "tuned-0.1", "tuned-0.2"], [])
+    (tmp_path / "out/tuned-0.1").rmdir()
+    assert ran() == ["tuned-0.1"]
+    assert ran("corpus=d") == ["data", "tuned-0.1", "tuned-0.2"]
+
+
 def test_a_table_averages_the_sets_of_each_part(tmp_path):
     sets = [("d/news/test", "ru", 10), ("d/news/test", "hi", 30), ("d/law/test", "pl", 15)]
     test = {"BLEU": {"value": 1}, "chrF": {"value": 2}, "error_shares": {}, "seen_sources": 0}

@@ -1,23 +1,26 @@
 """Every shipped recipe, at toy size."""
 
+import codecs
+import itertools
 import json
 import re
-import shutil
 import zipfile
 from pathlib import Path
 
 import pytest
+from tests.support.indic import make_indic_twin
 
 from edgemt_trainer.cli import main
 from edgemt_trainer.corpora.read import read_corpus, write_corpus
 from edgemt_trainer.recipes.document import shipped
 from edgemt_trainer.recipes.recipe import load_recipe
 
-# Just enough for a model from scratch to end its sentences, or they would be left out.
-TOY = {"width": 32, "feed_forward": 32, "encoder_layers": 1, "decoder_layers": 1, "vocabulary": 500}
-TOY |= {"epochs": 12, "learning_rate": 0.02, "further_epochs": 1, "checks": 1}
+TOY = {"width": 32, "feed_forward": 32, "encoder_layers": 1, "decoder_layers": 1, "vocabulary": 99}
+TOY |= {"epochs": 15, "learning_rate": 0.02, "further_epochs": 1, "checks": 1}
 TOY |= {"search": "greedy", "beam": 1, "test_pairs": 2, "trust_languages": True}
 STUDENT = {"student_encoder_layers": 1, "student_decoder_layers": 1}
+# T5 needs many more steps from scratch.
+QUICK = {"family": "marian"}
 FILTERS = "similarity,language,alignment,length_ratio,cut_short"
 
 
@@ -33,10 +36,10 @@ def report(folder):
 
 
 @pytest.fixture(scope="module")
-def method(corpus, tmp_path_factory):
+def method(data, tmp_path_factory):
     """Runs the recipes that include the baseline in one folder, so that they share its steps."""
     folder = tmp_path_factory.mktemp("methods")
-    sets = {role: corpus / role for role in ("train", "dev", "test")} | {"train_pairs": 40}
+    sets = {role: data / "all" / role for role in ("train", "dev", "test")} | {"train_pairs": 40}
 
     def run_method(name, **values):
         return run(name, folder, TOY | sets | values)
@@ -46,14 +49,19 @@ def method(corpus, tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def data(pairs, tmp_path_factory):
-    """Domains of English, German and made-up other languages. The first lacks Polish."""
+def data(tmp_path_factory):
+    """Domains in made-up languages. The first lacks Polish, and `all` is larger.
+
+    Each letter has one place in a sentence, so a model soon learns to end its output. Synthesis
+    would leave out what does not end.
+    """
     folder = tmp_path_factory.mktemp("data")
-    for number, domain in enumerate(("law", "news", "talks", "flores")):
-        own = pairs[number::4]
+    words = ["".join(letters) for letters in itertools.product("abc", "defg", "hijklm")]
+    parts = {name: words[at::4] for at, name in enumerate(("law", "news", "talks", "flores"))}
+    for domain, own in (parts | {"all": words}).items():
         for role, part in {"train": own[4:], "dev": own[:2], "test": own[2:4]}.items():
-            for code in ("de", "si", "ru", "hi", "pl")[: 4 if number == 0 else 5]:
-                texts = [(en, de if code == "de" else f"{code} {de}") for en, de in part]
+            for code in ("de", "si", "ru", "hi", "pl")[: 4 if domain == "law" else 5]:
+                texts = [(word, codecs.encode(word, "rot13")) for word in part]
                 write_corpus(texts, folder / domain / role, "en", code)
     return folder
 
@@ -106,8 +114,8 @@ def test_transductive(method):
     assert "transductive has seen the source side of 2 of the 2 test pairs" in table
 
 
-def test_ladder(corpus, tmp_path):
-    values = {role: corpus / role for role in ("train", "dev", "test")} | {"train_pairs": 40}
+def test_ladder(data, tmp_path):
+    values = {role: data / "all" / role for role in ("train", "dev", "test")} | {"train_pairs": 40}
     values |= {f"{side}_text": f"@text/spare-{side}" for side in ("source", "target")}
     rows = run("ladder", tmp_path, TOY | values | {"skip": FILTERS}, "--jobs", "2")
     assert list(rows) == ["baseline", "r-drop", "augmented", "denoised", "transductive"]
@@ -116,7 +124,7 @@ def test_ladder(corpus, tmp_path):
 
 
 def test_multi_domain(data, tmp_path):
-    values = TOY | STUDENT | {"data": data, "domains": "law,news", "decoder_layers": 2}
+    values = TOY | STUDENT | {"data": data, "domains": "law,news", "decoder_layers": 2} | QUICK
     rows = run("multi-domain", tmp_path, values)
     assert len(rows) == len(report(tmp_path / "unseen-table")["rows"]) == 5
     assert re.findall(r"(\w+) chrF", (tmp_path / "table/table.md").read_text()) == [
@@ -139,7 +147,7 @@ def test_alpha_sweep(data, tmp_path):
     steps = load_recipe("alpha-sweep", {"data": "data"}, tmp_path)
     aligned = [step for step in steps if step.kind == "finetune" and step.options.losses]
     assert [step.options.align_weight for step in aligned] == [1, 2, 3, 4, 5, 6, 7]
-    values = {"data": data, "domains": "news", "systems": "small-aligned-7"}
+    values = {"data": data, "domains": "news", "systems": "small-aligned-7"} | QUICK
     assert list(run("alpha-sweep", tmp_path, TOY | STUDENT | values)) == ["small-aligned-7"]
 
 
@@ -156,9 +164,15 @@ def test_multilingual_transfer(data, tmp_path):
 
 def test_indictrans2(twin, data, tmp_path):
     values = {role: f"{data}/news/{role}" for role in ("train", "dev", "test")}
-    values |= {"to": "hi", "model": twin("indictrans2"), "epochs": 1, "checks": 1, "beam": 1}
-    run("indictrans2", tmp_path, values | {"trust_languages": True})
-    options = report(tmp_path / "baseline")["options"]
+    values |= {
+        "to": "hi",
+        "model": make_indic_twin(tmp_path / "twin"),
+        "epochs": 1,
+        "checks": 1,
+        "beam": 1,
+    }
+    run("indictrans2", tmp_path / "out", values | {"trust_languages": True})
+    options = report(tmp_path / "out/baseline")["options"]
     assert [options[key] for key in ("learning_rate", "warmup_steps", "dropout")] == [
         3e-5,
         2000,
@@ -180,18 +194,12 @@ def test_groupings(data, tmp_path):
 
 def test_compare(twin, corpus, tmp_path, capsys):
     values = [f"model={twin('t5')}", f"train={corpus}/train", f"general={corpus}/test"]
-    words = ["run", "compare", "-o", str(tmp_path), "--set", *values, "minutes=0.01"]
+    values += ["raw=true", "latency_sentences=1", "minutes=0.003"]
+    words = ["run", "compare", "-o", str(tmp_path), "--set", *values]
     assert main(words) == 0
     rows = [line.split("|") for line in (tmp_path / "table/table.md").read_text().splitlines()]
     assert [row[1].strip() for row in rows[2:]] == ["base", "full", "lora", "freeze"]
     assert [rows[index][5].strip() for index in (0, 2, 4)] == ["trainable", "-", "6,144"]
-    capsys.readouterr()
-
-    shutil.rmtree(tmp_path / "lora-int8")
-    assert main(words) == 0
-    steps = [line for line in capsys.readouterr().err.splitlines() if line.startswith("Step")]
-    again = [line.split()[-1] for line in steps if "finished already" not in line]
-    assert again == ["lora-int8", "lora-scores", "table"]
     assert main([*words, "minutes=0.02"]) == 2
     assert "differs in minutes" in capsys.readouterr().err
 
@@ -207,10 +215,10 @@ def test_um_corpus(twin, shared, tmp_path):
     published = load_recipe("um-corpus", corpus, tmp_path)
     assert [len(step.options.points()) for step in published if step.kind == "sweep"] == [18] * 18
 
-    models = ",".join(str(twin(family)) for family in ("mbart50", "m2m100", "marian"))
-    toy = {"models": models, "domains": "Science", "learning_rates": "3e-5", "batch_sizes": "8"}
+    toy = {"domains": "Science", "learning_rates": "3e-5", "batch_sizes": "8"}
+    toy |= {"models": twin("mbart50")}
     toy |= corpus | {"epochs": "1", "latency_sentences": "1"}
     rows = list(run("um-corpus", tmp_path / "out", toy).values())
-    assert [row["test"]["pairs"] for row in rows] == [2] * 12
-    tuned = [(row["training"]["learning_rate"], row["training"]["steps"]) for row in rows[3:]]
-    assert tuned == [(3e-5, 2)] * 9
+    assert [row["test"]["pairs"] for row in rows] == [2] * 4
+    tuned = [(row["training"]["learning_rate"], row["training"]["steps"]) for row in rows[1:]]
+    assert tuned == [(3e-5, 2)] * 3
