@@ -4,6 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 from edgemt.errors import BundleError, EdgemtError, InputError, LanguageError, StoppedError
+from edgemt.prompting.document import Document
+from edgemt.prompting.options import Prompting
 from edgemt.stop import Stop
 from edgemt.translation import Translation
 
@@ -24,9 +26,11 @@ else:
 __all__ = [
     "AsyncTranslator",
     "BundleError",
+    "Document",
     "EdgemtError",
     "InputError",
     "LanguageError",
+    "Prompting",
     "Sampling",
     "Stop",
     "StoppedError",

@@ -14,6 +14,7 @@ from edgemt.files import replacing
 from edgemt.formats import FORMATS, translate_document
 from edgemt.lines import line_batches
 from edgemt.options import Options
+from edgemt.prompting.document import Document
 from edgemt.segments import Segment
 from edgemt.translation import Translation
 from edgemt.translator import AUTO, Translator
@@ -42,7 +43,8 @@ class FileJob:
     progress: Callable[[int, int | None], None] | None = None
 
     def run(self, path: Path | None, output: Path | None) -> None:
-        """None stands for standard input or output."""
+        """None stands for standard input or output. Its content is one document."""
+        self.options = self.options | {"document": self.options.get("document") or Document()}
         if path is None:
             if sys.stdin is None:
                 raise InputError("Standard input is closed. Give text, or -i FILE.")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from edgemt import console
 from edgemt.engines import ENGINES
+from edgemt.prompting import options
 from edgemt.translator import Translator
 
 
@@ -17,6 +18,21 @@ def add_translator_flags(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=console.positive, metavar="N", help="default: the cores, up to 8")
     add("--engine", choices=ENGINES)
     add("--max-loaded-mb", type=console.positive, metavar="N", help="unload bundles to stay within")
+    add = parser.add_argument_group("prompts, for a language model").add_argument
+    defaults = f"{options.MEMORY_SELECTOR} with a memory, or else {options.DOCUMENT_SELECTOR}"
+    add("--selector", choices=options.SELECTORS, help=f"of examples (default: {defaults})")
+    add("--examples", type=int, metavar="N", help=f"at most (default: {options.EXAMPLES})")
+    add("--template", choices=options.TEMPLATES, help=f"default: {options.TEMPLATE}")
+    add("--instruction", action=argparse.BooleanOptionalAction, help="state the task in words")
+
+
+def prompting_of(arguments: argparse.Namespace) -> options.Prompting:
+    return options.Prompting(
+        selector=arguments.selector,
+        examples=arguments.examples,
+        template=arguments.template,
+        instruction=arguments.instruction,
+    )
 
 
 def open_translator(arguments: argparse.Namespace) -> Translator:
@@ -27,5 +43,6 @@ def open_translator(arguments: argparse.Namespace) -> Translator:
         threads=arguments.threads,
         glossary=arguments.glossary,
         memory=arguments.memory,
+        prompting=prompting_of(arguments),
         max_loaded_mb=arguments.max_loaded_mb,
     )

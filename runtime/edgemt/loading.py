@@ -40,6 +40,9 @@ class Model:
     adapters: Mapping[str, Sequence[str]] = field(default_factory=dict)
     size_mb: float = 0
     pool: Pool = field(default_factory=Pool)
+    # Whether it is a decoder-only language model, and the template of each of its soft prompts.
+    is_causal: bool = False
+    templates: Mapping[str, str | None] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         # A weak reference: what the pool has dropped but a call still uses is not loaded twice.
@@ -52,8 +55,16 @@ class Model:
             tokenizer = bundle.tokenizer()
             return tokenizer, open_engine(bundle, engine, tokenizer.conventions, threads)
 
-        adapters = {name: entry.targets for name, entry in bundle.manifest.adapters.items()}
-        return cls(bundle.routes, load, adapters, _size_mb(bundle, engine), pool)
+        conventions, entries = bundle.conventions, bundle.manifest.adapters.items()
+        return cls(
+            conventions.routes,
+            load,
+            adapters={name: entry.targets for name, entry in entries},
+            size_mb=_size_mb(bundle, engine),
+            pool=pool,
+            is_causal=bool(conventions.causal),
+            templates={name: entry.template for name, entry in entries},
+        )
 
     def load(self) -> Loaded:
         with self._loading:

@@ -24,7 +24,10 @@ class Leg:
 
 
 class Models:
-    """Where several have a pair, the one with the fewest languages wins: it is the specialist."""
+    """Where several have a pair, the one with the fewest languages wins: it is the specialist.
+
+    A language model serves only the pairs that dedicated models cannot, even through a pivot.
+    """
 
     def __init__(self, models: Sequence[Model]) -> None:
         self._models = sorted(models, key=_breadth)
@@ -32,14 +35,15 @@ class Models:
         self.sources = sorted({code for route in self._routes for code in route.sources})
         self.targets = sorted({code for route in self._routes for code in route.targets})
         self.adapters = sorted({name for model in models for name in model.adapters})
+        self.has_causal = any(model.is_causal for model in models)
 
     def complete(self, source: str | None, target: str | None) -> tuple[str, str]:
         """Fills in a language where the models leave only one choice."""
         if not source:
-            sources = [code for code in self.sources if not target or self._direct(code, target)]
+            sources = [code for code in self.sources if not target or self._has(code, target)]
             source = self._only(sources or self.sources, "source language (--from)")
         if not target:
-            targets = [code for code in self.targets if self._direct(source, code)]
+            targets = [code for code in self.targets if self._has(source, code)]
             target = self._only(targets or self.targets, "target language (--to)")
         return source, target
 
@@ -74,23 +78,22 @@ class Models:
             raise InputError(f"No bundle here has an adapter {name!r}. {remedy}")
 
     def _route(self, source: str, target: str, adapter: str | None) -> list[Leg]:
-        if direct := self._direct(source, target, adapter):
-            return [direct]
-        if languages.primary(source) != languages.primary(target):
-            for pivot in ("en", *self.targets):
-                first = self._direct(source, pivot, adapter)
-                if first and (second := self._direct(pivot, target, adapter)):
-                    return [first, second]
+        preferred = [one for one in self._models if not one.is_causal or adapter in one.adapters]
+        for models in (preferred, self._models):
+            if direct := _direct(models, source, target, adapter):
+                return [direct]
+            if languages.primary(source) != languages.primary(target):
+                for pivot in ("en", *self.targets):
+                    first = _direct(models, source, pivot, adapter)
+                    if first and (second := _direct(models, pivot, target, adapter)):
+                        return [first, second]
         raise LanguageError(
             f"No bundle here translates {source} to {target}. These pairs are available: "
             f"{describe(self._routes)}. `edgemt models` lists others to export."
         )
 
-    def _direct(self, source: str, target: str, adapter: str | None = None) -> Leg | None:
-        for model in sorted(self._models, key=lambda model: adapter not in model.adapters):
-            if direction := find_direction(model.routes, source, target):
-                return Leg(model, direction)
-        return None
+    def _has(self, source: str, target: str) -> bool:
+        return _direct(self._models, source, target, None) is not None
 
     def _only(self, codes: Sequence[str], role: str) -> str:
         if len(codes) != 1 or codes[0] == languages.ANY:
@@ -98,6 +101,13 @@ class Models:
                 f"Name the {role}. These pairs are available: {describe(self._routes)}."
             )
         return codes[0]
+
+
+def _direct(models: Sequence[Model], source: str, target: str, adapter: str | None) -> Leg | None:
+    for model in sorted(models, key=lambda model: adapter not in model.adapters):
+        if direction := find_direction(model.routes, source, target):
+            return Leg(model, direction)
+    return None
 
 
 def _adapted(leg: Leg, name: str | None, is_last: bool = True) -> Leg:
@@ -113,5 +123,5 @@ def _adapted(leg: Leg, name: str | None, is_last: bool = True) -> Leg:
     return replace(leg, adapter=owners.get(code)) if code else leg
 
 
-def _breadth(model: Model) -> int:
-    return sum(len(route.sources) * len(route.targets) for route in model.routes)
+def _breadth(model: Model) -> tuple[bool, int]:
+    return model.is_causal, sum(len(route.sources) * len(route.targets) for route in model.routes)

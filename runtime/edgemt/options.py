@@ -5,6 +5,8 @@ from typing import TypedDict
 from edgemt.engines.base import Search
 from edgemt.errors import InputError
 from edgemt.limits import MAX_BEAM
+from edgemt.prompting.document import Document
+from edgemt.prompting.options import Prompting
 from edgemt.sampling import Sampling
 from edgemt.stop import Stop
 
@@ -18,6 +20,10 @@ class Options(TypedDict, total=False):
     adapter: str | None
     sampling: Sampling | None
     stop: Stop | None
+    # For a language model. What `prompting` leaves unset is the Translator's.
+    prompting: Prompting | None
+    # Without one, each text is a document of its own.
+    document: Document | None
 
 
 def as_search(options: Options, default_adapter: str | None) -> Search:

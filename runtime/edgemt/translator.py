@@ -17,6 +17,7 @@ from edgemt.loading import Model
 from edgemt.models import Models
 from edgemt.options import Options, as_search
 from edgemt.pool import Pool
+from edgemt.prompting.options import UNSET, Prompting
 from edgemt.raw import translate_raw
 from edgemt.segments import Segment
 from edgemt.store import Location, open_bundles
@@ -36,7 +37,8 @@ class Translator:
     """Translates with one bundle, with several, or with those in the store. Threads may share it.
 
     `threads` bounds all computation. `glossary` is a CSV or TSV file of terms; `memory` is a TMX,
-    TSV or PO file whose translations are reused. `adapter` serves the calls that name none.
+    TSV or PO file whose translations are reused, and from which a language model gets its examples.
+    `adapter` and `prompting` serve the calls that name none.
     Bundles load on first use, and the least recently used go to stay within `max_loaded_mb`.
     """
 
@@ -50,6 +52,7 @@ class Translator:
         threads: int | None = None,
         glossary: Location | None = None,
         memory: Location | None = None,
+        prompting: Prompting | None = None,
         max_loaded_mb: float | None = None,
     ) -> None:
         if threads is None:
@@ -61,9 +64,7 @@ class Translator:
         models = [
             Model.of_bundle(one, engine, threads, pool) for one in open_bundles(bundles, engine)
         ]
-        self._models: Models | None = Models(models)
-        self._models.check_adapter(adapter)
-        self._adapter = adapter
+        self._set_up(Models(models), adapter, prompting)
         if bundles and len(models) == 1:
             models[0].load()
 
@@ -73,14 +74,24 @@ class Translator:
         tokenizer: Tokenizer,
         engine: Engine,
         adapters: Mapping[str, Sequence[str]] | None = None,
+        *,
+        memory: Location | None = None,
+        prompting: Prompting | None = None,
     ) -> Self:
         """A Translator around an engine that is in no bundle, such as the original checkpoint."""
         self = cls.__new__(cls)
-        self._resources = Resources(None, None)
-        self.threads, self._adapter = 1, None
-        model = Model(tokenizer.conventions.routes, lambda: (tokenizer, engine), adapters or {})
-        self._models = Models([model])
+        self.threads, self._resources = 1, Resources(None, memory)
+        routes, is_causal = tokenizer.conventions.routes, bool(tokenizer.conventions.causal)
+        model = Model(routes, lambda: (tokenizer, engine), adapters or {}, is_causal=is_causal)
+        self._set_up(Models([model]), None, prompting)
         return self
+
+    def _set_up(self, models: Models, adapter: str | None, prompting: Prompting | None) -> None:
+        self._models: Models | None = models
+        self._adapter, self._prompting = adapter, prompting or UNSET
+        models.check_adapter(adapter)
+        self._prompting.require_language_model(models.has_causal)
+        self._prompting.require_memory(self._resources.has_memory)
 
     def translate(
         self,
@@ -115,9 +126,7 @@ class Translator:
             return translate_each(texts, sources, into, translate)
         journey = self._journey(source, target, options)
         if raw:
-            if self._resources.are_given:
-                raise InputError("The bare model (raw) cannot use a glossary or a memory.")
-            return translate_raw(texts, journey)
+            return translate_raw(texts, journey, self._resources)
         outcomes = journey.translate([parse_inline(text) for text in texts])
         return list(map(journey.result, outcomes))
 
@@ -190,6 +199,11 @@ class Translator:
         models.legs(source, target)
         return source, target
 
+    @calls.running()
+    def reads_back(self, source: str | None, target: str | None) -> bool:
+        """Whether a sentence's translation depends on those of the sentences before it."""
+        return any(guide.reads_back for guide in self._journey(source, target, {}).guides if guide)
+
     def pairs(self) -> dict[str, list[str]]:
         """Each source language, or `*` for any, with its targets, also those through a pivot."""
         return self._open_models().pairs()
@@ -213,7 +227,10 @@ class Translator:
         search, models = as_search(options, self._adapter), self._open_models()
         search.poll()
         legs = models.legs(*models.complete(source, target), search.adapter)
-        return Journey(legs, self._resources, search)
+        asked = options.get("prompting") or UNSET
+        asked.require_language_model(any(leg.model.is_causal for leg in legs))
+        prompting = asked.over(self._prompting)
+        return Journey(legs, self._resources, search, prompting, options.get("document"))
 
     def _detect(
         self, texts: Sequence[str], target: str | None, options: Options

@@ -9,7 +9,7 @@ from pathlib import Path
 from edgemt import console
 from edgemt.documents import FileJob, open_output, refuse_overwriting
 from edgemt.errors import InputError
-from edgemt.flags import add_translator_flags, open_translator
+from edgemt.flags import add_translator_flags, open_translator, prompting_of
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -33,7 +33,8 @@ def run(arguments: argparse.Namespace) -> None:
         open_translator(arguments),
         arguments.source,
         arguments.target,
-        options={"beam": arguments.beam},
+        # Given to the calls too, which refuse it if a dedicated model has their pair.
+        options={"beam": arguments.beam, "prompting": prompting_of(arguments)},
         raw=arguments.raw,
         as_json=arguments.json,
         warn=lambda warning: console.note(f"warning: {warning}"),

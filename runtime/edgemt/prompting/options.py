@@ -40,14 +40,33 @@ class Prompting:
         """The names of the options that are set."""
         return [field.name for field in fields(self) if getattr(self, field.name) is not None]
 
+    def require_language_model(self, has_language_model: bool) -> None:
+        if self.given and not has_language_model:
+            raise InputError(
+                f"The option {self.given[0]!r} is for a language model's prompts, and a dedicated "
+                f"model translates here. Leave it out, or name only a language model (-m)."
+            )
+
+    def require_memory(self, has_memory: bool) -> None:
+        if self.selector in MEMORY_SELECTORS and not has_memory:
+            raise InputError(
+                f"The selector {self.selector!r} needs a memory with translated pairs of these "
+                f"languages. Give one (--memory), or use the selector 'window'."
+            )
+
     def over(self, defaults: "Prompting") -> "Prompting":
         """These options, and `defaults` for the rest."""
         own = {name: getattr(self, name) for name in self.given}
         if self.examples == 0:
             own["selector"] = None
+        elif self.selector and defaults.examples == 0:
+            own["examples"] = self.examples
         return replace(defaults, **own)
 
 
 def _check_choice(name: str, choice: str | None, known: tuple[str, ...]) -> None:
     if choice is not None and choice not in known:
         raise InputError(f"There is no {name} {choice!r}. Use one of these: {', '.join(known)}.")
+
+
+UNSET = Prompting()

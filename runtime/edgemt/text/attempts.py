@@ -33,6 +33,10 @@ class Draft:
     log_prob: float = 0.0
     tokens: int = 0
 
+    @property
+    def text(self) -> str:
+        return "".join(piece.text for piece in self.pieces)
+
 
 class Attempts:
     def __init__(self, decoder: Decoder, direction: Direction) -> None:
@@ -50,7 +54,8 @@ class Attempts:
             for index, draft in enumerate(best):
                 if draft.faults:
                     missing = [*draft.missing, *latest[index].missing]
-                    if plan := replan(plans[index], draft.faults, missing):
+                    plan = replan(plans[index], draft.faults, missing)
+                    if plan and plan != plans[index]:
                         again[index] = plans[index] = plan
             for index, draft in zip(again, self._run([*again.values()]), strict=True):
                 latest[index], best[index] = draft, min(best[index], draft, key=_severity)
@@ -63,7 +68,7 @@ class Attempts:
             for part in parts[index]:
                 plan.search.poll()
                 if LETTER.search(part.words):
-                    chunks = self._decoder.chunks(part, plan.style)
+                    chunks = self._decoder.chunks(part, plan.style, plan.examples)
                     by_search[plan.search, plan.strict] += [(index, chunk) for chunk in chunks]
         decoded: list[list[Decoded]] = [[] for _ in plans]
         for search, owned in by_search.items():

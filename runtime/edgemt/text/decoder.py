@@ -11,6 +11,7 @@ from edgemt import languages
 from edgemt.engines.base import Floats, Hypothesis, Request, Search
 from edgemt.limits import output_limit
 from edgemt.loading import Loaded
+from edgemt.prompting.document import Example
 from edgemt.routes import Direction
 from edgemt.text.masking import Masked, Restored, Style
 from edgemt.text.pieces import Links, Piece, link
@@ -33,6 +34,9 @@ class Chunk:
     sentence: Sentence
     masked: Masked
     ids: Sequence[int]
+    # What a language model's prompt needs besides.
+    style: Style
+    examples: Sequence[Example]
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +58,7 @@ class Decoder:
         room = conventions.max_source_tokens - len(tokenizer.frame((), direction.marks))
         self._max_tokens = min(MAX_CHUNK_TOKENS, room, conventions.max_target_tokens // 2)
 
-    def chunks(self, sentence: Sentence, style: Style) -> list[Chunk]:
+    def chunks(self, sentence: Sentence, style: Style, examples: Sequence[Example]) -> list[Chunk]:
         """The sentence whole or, if it is too long for the model, in parts."""
         parts = len(sentence.text) // (20 * self._max_tokens) + 1
         smaller = clauses(sentence, parts, Cut.ANYWHERE) if parts > 1 else [sentence]
@@ -64,8 +68,8 @@ class Decoder:
             if len(ids) > self._max_tokens:
                 smaller = clauses(sentence, len(ids) // self._max_tokens + 1, Cut.ANYWHERE)
             if len(smaller) == 1:
-                return [Chunk(sentence, masked, ids)]
-        return [chunk for part in smaller for chunk in self.chunks(part, style)]
+                return [Chunk(sentence, masked, ids, style, examples)]
+        return [chunk for part in smaller for chunk in self.chunks(part, style, examples)]
 
     def decode(self, chunks: Sequence[Chunk], search: Search, strict: bool) -> list[Decoded]:
         """With `strict`, the model must find words that it can spell."""
@@ -86,14 +90,14 @@ class Decoder:
         sentence = chunk.sentence
         bounds = sentence.start, sentence.start + len(sentence.text)
         spelt, is_whole = self._speller.spell(hypothesis.ids)
-        written = b"".join(spelt).decode(errors="replace")
+        written = self._translation(b"".join(spelt).decode(errors="replace"))
         output = written.lstrip()
         if chunk.masked.text[0].isalnum():
             output = _STRAY_OPENING.sub("", output)
         output = respell(output, chunk.masked.text, self._pair)
         # A line end from the model would break "line for line".
         indent, output = len(written) - len(output), _BREAKS.sub(" ", output).rstrip()
-        faults = review(chunk.masked.text, output)
+        faults = self._review(chunk, output)
         if hypothesis.ended_by == "limit":
             faults.add(Fault.LIMIT)
         if not is_whole:
@@ -112,17 +116,28 @@ class Decoder:
             piece = Piece(*bounds, restored.text, links)
         return Decoded(piece, faults, hypothesis.log_prob, hypothesis.tokens)
 
+    def _translation(self, written: str) -> str:
+        return written
+
+    def _review(self, chunk: Chunk, output: str) -> set[Fault]:
+        return review(chunk.masked.text, output)
+
+    def _attended(self, chunk: Chunk, attention: Floats) -> tuple[Sequence[int], Floats]:
+        """Where each of the source's tokens ends in its text, and the attention to those tokens."""
+        ends = [end for _, end in self._tokenizer.offsets(chunk.masked.text)]
+        first = len(self._marks.before)
+        return ends, attention[:, first : first + len(chunk.ids)]
+
     def _links(
         self, chunk: Chunk, restored: Restored, ends: Sequence[int], attention: Floats
     ) -> Links:
-        masked, first = chunk.masked, len(self._marks.before)
-        lasts = [end - 0.5 for _, end in self._tokenizer.offsets(masked.text)]
+        source_ends, attention = self._attended(chunk, attention)
         return link(
             chunk.sentence,
             restored,
-            offsets=_moved(lasts, masked.anchors),
+            offsets=_moved([end - 0.5 for end in source_ends], chunk.masked.anchors),
             token_ends=_moved(ends, restored.anchors),
-            attention=attention[:, first : first + len(chunk.ids)],
+            attention=attention,
         )
 
 

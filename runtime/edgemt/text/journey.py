@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import groupby
+from typing import TYPE_CHECKING
 
 from edgemt.engines.base import Search
 from edgemt.models import Leg
+from edgemt.prompting.document import Document
+from edgemt.prompting.options import UNSET, Prompting
 from edgemt.segments import Segment
 from edgemt.text.icu import branches, with_branches
 from edgemt.text.inline import parse_inline, render
@@ -14,12 +18,22 @@ from edgemt.text.pipeline import Pipeline
 from edgemt.text.resources import Resources
 from edgemt.translation import Translation
 
+if TYPE_CHECKING:
+    from edgemt.prompting.guide import Guide
+
 # Segments on their way, and for each the outcomes that have gone into it.
 _Stage = tuple[Sequence[Segment], Sequence[Sequence[Outcome]]]
 
 
 class Journey:
-    def __init__(self, legs: Sequence[Leg], resources: Resources, search: Search) -> None:
+    def __init__(
+        self,
+        legs: Sequence[Leg],
+        resources: Resources,
+        search: Search,
+        prompting: Prompting = UNSET,
+        document: Document | None = None,
+    ) -> None:
         self.legs, self.search = legs, search
         self.source, self.target = legs[0].direction.source, legs[-1].direction.target
         self.notes = [
@@ -28,22 +42,29 @@ class Journey:
             for leg in legs[1:]
         ]
         self._glossary, self._memory = resources.for_pair(self.source, self.target)
+        self._leg_memory = self._memory if len(legs) == 1 else Memory()
+        # One for each leg that is a language model.
+        self.guides = [_guide(leg, prompting, self._leg_memory, document) for leg in legs]
+        self._reader = self.guides[0] if document and len(legs) == 1 else None
 
     def translate(self, segments: Sequence[Segment]) -> list[Outcome]:
-        remembered = [self._memory.segment(segment) for segment in segments]
-        rest = [segment for segment, known in zip(segments, remembered, strict=True) if not known]
-        ready, earlier = self._before_last_leg(rest)
-        later = self._pipeline(len(self.legs) - 1).translate(ready)
-        outcomes = (
-            summed(outcome.segment, [*before, outcome]) if before else outcome
-            for before, outcome in zip(earlier, later, strict=True)
-        )
-        return [Outcome(known, []) if known else next(outcomes) for known in remembered]
+        recalled = [(segment, self._memory.segment(segment)) for segment in segments]
+        if not (self._reader and self._reader.reads_back):
+            fresh = iter(self._by_models([segment for segment, known in recalled if not known]))
+            return [Outcome(known, []) if known else next(fresh) for _, known in recalled]
+        # The memory's matches are part of the document, each in its place.
+        outcomes: list[Outcome] = []
+        for is_known, run in groupby(recalled, key=lambda pair: bool(pair[1])):
+            if is_known:
+                outcomes += [self._reused(segment, known) for segment, known in run if known]
+            else:
+                outcomes += self._by_models([segment for segment, _ in run])
+        return outcomes
 
     def stream(self, segment: Segment) -> Iterator[Translation]:
         """Only the last leg streams. The first piece carries the warnings of all before it."""
         if known := self._memory.segment(segment):
-            yield self.result(Outcome(known, []))
+            yield self.result(self._reused(segment, known))
             return
         (ready,), (before,) = self._before_last_leg([segment])
         outcomes = self._pipeline(len(self.legs) - 1).stream(ready)
@@ -61,6 +82,19 @@ class Journey:
             target=self.target,
             output_tokens=outcome.tokens,
         )
+
+    def _reused(self, segment: Segment, known: Segment) -> Outcome:
+        if self._reader:
+            self._reader.note(self._reader.whole(render(segment)), render(known))
+        return Outcome(known, [])
+
+    def _by_models(self, segments: Sequence[Segment]) -> list[Outcome]:
+        ready, earlier = self._before_last_leg(segments)
+        later = self._pipeline(len(self.legs) - 1).translate(ready)
+        return [
+            summed(outcome.segment, [*before, outcome]) if before else outcome
+            for before, outcome in zip(earlier, later, strict=True)
+        ]
 
     def _before_last_leg(self, segments: Sequence[Segment]) -> _Stage:
         ready, earlier = self._with_choices(segments)
@@ -86,5 +120,18 @@ class Journey:
     def _pipeline(self, leg: int) -> Pipeline:
         # After a pivot, the terms are in the target language already, and must stay.
         glossary = self._glossary.targets_kept if leg else self._glossary
-        memory = self._memory if len(self.legs) == 1 else Memory()
-        return Pipeline(self.legs[leg], glossary, memory, self.search)
+        if guide := self.guides[leg]:
+            from edgemt.prompting.pipeline import PromptedPipeline
+
+            return PromptedPipeline(self.legs[leg], glossary, self._leg_memory, self.search, guide)
+        return Pipeline(self.legs[leg], glossary, self._leg_memory, self.search)
+
+
+def _guide(
+    leg: Leg, prompting: Prompting, memory: Memory, document: Document | None
+) -> "Guide | None":
+    if not leg.model.is_causal:
+        return None
+    from edgemt.prompting.guide import Guide  # Late: dedicated models need none of it.
+
+    return Guide(leg, prompting, memory.library, document)

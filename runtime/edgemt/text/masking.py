@@ -1,5 +1,6 @@
 """Swaps spans for stand-ins that a model copies, and swaps them back."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
@@ -73,6 +74,24 @@ class Masked:
         self.text = text + "." * self._adds_stop
         self._source = source
         self._is_lowered = titled or any(map(str.isupper, source.split()))
+
+    def hide(self, translation: str) -> str | None:
+        """A given translation with the same stand-ins. None unless it has each span just once."""
+        names: dict[str, list[str]] = {}
+        for name, span in self._spans.items():
+            names.setdefault(span.output, []).append(name)
+        if not names:
+            return translation
+        spans = regex.compile(r"\L<outputs>", outputs=list(names))
+        if Counter(spans.findall(translation)) != {key: len(own) for key, own in names.items()}:
+            return None
+
+        def stand_in(found: regex.Match[str]) -> str:
+            before, after = translation[: found.start()][-1:], translation[found.end() :][:1]
+            gaps = (" " * bool(_TOUCHES.match(side)) for side in (before, after))
+            return names[found[0]].pop(0).join(gaps)
+
+        return spans.sub(stand_in, translation)
 
     def restore(self, output: str) -> Restored:
         if self._adds_stop:

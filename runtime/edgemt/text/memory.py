@@ -2,9 +2,14 @@
 
 import unicodedata
 from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from edgemt.segments import Segment, Tag
 from edgemt.text.inline import render
+
+if TYPE_CHECKING:
+    from edgemt.prompting.library import Library
 
 
 class Memory:
@@ -12,6 +17,13 @@ class Memory:
 
     def __init__(self, pairs: Iterable[tuple[str, str]] = ()) -> None:
         self._targets = {_key(source): target.strip() for source, target in pairs if target.strip()}
+
+    @cached_property
+    def library(self) -> "Library":
+        """The pairs as examples, which only a language model asks for."""
+        from edgemt.prompting.library import Library
+
+        return Library(self._targets.items())
 
     def get(self, text: str) -> str | None:
         found = self._targets.get(_key(text)) if self._targets else None

@@ -57,15 +57,18 @@ class Pipeline:
 
     def _drafts(self, work: Sequence[tuple[Flat, Passage]]) -> Iterator[list[Draft]]:
         """For each passage, its sentences from the memory or the model."""
-        remembered = [list(map(self._recall, passage.sentences)) for _, passage in work]
-        plans = [
-            Plan(sentence=sentence, search=self._aligning if flat.marks else self._search)
-            for (flat, passage), known in zip(work, remembered, strict=True)
-            for sentence, draft in zip(passage.sentences, known, strict=True)
-            if draft is None
-        ]
+        sentences = [(flat, sentence) for flat, passage in work for sentence in passage.sentences]
+        drafts = iter(self._drafted(sentences))
+        return ([next(drafts) for _ in passage.sentences] for _, passage in work)
+
+    def _drafted(self, sentences: Sequence[tuple[Flat, Sentence]]) -> list[Draft]:
+        known = [self._recall(sentence) for _, sentence in sentences]
+        plans = [self._plan(*own) for own, draft in zip(sentences, known, strict=True) if not draft]
         fresh = iter(self._attempts.translate(plans))
-        return ([draft or next(fresh) for draft in known] for known in remembered)
+        return [draft or next(fresh) for draft in known]
+
+    def _plan(self, flat: Flat, sentence: Sentence) -> Plan:
+        return Plan(sentence=sentence, search=self._aligning if flat.marks else self._search)
 
     def _recall(self, sentence: Sentence) -> Draft | None:
         if (translation := self._memory.get(sentence.text)) is None:

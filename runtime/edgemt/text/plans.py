@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import regex
 
 from edgemt.engines.base import Search
+from edgemt.prompting.document import Example
 from edgemt.text.masking import Style
 from edgemt.text.review import Fault
 from edgemt.text.scripts import UNSPACED
@@ -30,6 +31,8 @@ class Plan:
     strict: bool = False
     halvings: int = 0
     around_spans: bool = False
+    # For a language model's prompt.
+    examples: tuple[Example, ...] = ()
 
     def parts(self) -> list[Sentence]:
         """The stretches that are translated apart. What lies between them is copied."""
@@ -52,6 +55,8 @@ class Plan:
 
 def targeted(plan: Plan, faults: Collection[Fault], missing: Sequence[Span]) -> Plan:
     """The first retry changes only what the faults point to."""
+    if Fault.ECHO in faults:  # As a rule it is of the last, which is the most like the source.
+        return replace(plan, examples=plan.examples[:-1])
     if not {Fault.DROPPED, Fault.LOOP, Fault.LIMIT, Fault.LONG, Fault.EMPTY}.isdisjoint(faults):
         halved = replace(plan, halvings=1)
         if len(halved.parts()) > len(plan.parts()):

@@ -18,7 +18,7 @@ class Resources:
         for path in filter(None, self._paths):
             if not path.is_file():
                 raise InputError(f"There is no file {path}.")
-        self.are_given = any(self._paths)
+        self.has_glossary, self.has_memory = map(bool, self._paths)
         self._read: dict[tuple[str, str], tuple[Glossary, Memory]] = {}
         self._reading = threading.Lock()
 

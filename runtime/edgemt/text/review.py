@@ -13,6 +13,9 @@ class Fault(Enum):
 
     LOST_SPAN = "lost a part that must be kept"
     EMPTY = "came out empty, so the source stands in for it"
+    LANGUAGE = "does not seem to be in the target language"
+    ECHO = "seems to be copied from an example"
+    REPLY = "seems to hold a reply or a remark of the model's own"
     LIMIT = "reached the model's length limit"
     LOOP = "repeats itself"
     UNTRANSLATED = "seems to be partly in the source language"
