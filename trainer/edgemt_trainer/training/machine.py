@@ -53,6 +53,8 @@ def session() -> Iterator[None]:
         stack.callback(torch.set_flush_denormal, False)
         if is_gpu := device().type == "cuda":
             torch.cuda.set_device(device())
+            # cuDNN plans its attention anew for each shape, and nearly every batch has a new one.
+            torch.backends.cuda.enable_cudnn_sdp(False)
         if int(os.environ.get("WORLD_SIZE", "1")) > 1:
             distributed.init_process_group("nccl" if is_gpu else "gloo", timeout=_PATIENCE)
             stack.callback(distributed.destroy_process_group)
