@@ -11,7 +11,7 @@ from edgemt_trainer.cleaning.options import Clean
 from edgemt_trainer.cleaning.similarity import ENCODERS, Dissimilar
 from edgemt_trainer.cli import main
 from edgemt_trainer.corpora import identify
-from edgemt_trainer.corpora.read import read_corpus, stream_pairs, write_corpus
+from edgemt_trainer.corpora.read import read_corpus, stream_lines, stream_pairs, write_corpus
 
 SENTENCE = "The woman buys a book for the child in the old city."
 NOISE = {
@@ -100,6 +100,11 @@ def test_a_corpus_streams_in_less_memory_than_its_size(tmp_path):
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert count == 10_000 and peak_bytes < 20e6
+
+
+def test_the_lines_of_one_file(tmp_path):
+    (tmp_path / "c.gz").write_bytes(gzip.compress("\ufeffone\r\n\ntwo\rmore\0x".encode()))
+    assert list(stream_lines(tmp_path / "c.gz")) == ["one", "", "two more x"]
 
 
 def test_similarity_is_the_cosine_of_the_two_sides(twin, pairs):

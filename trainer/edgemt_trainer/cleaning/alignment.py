@@ -41,7 +41,7 @@ class Misaligned:
         folds = np.array([fingerprint(pair) % len(self._models) for pair in pairs])
         scores = np.zeros(len(pairs), np.float32)
         for fold, model in enumerate(self._models):
-            indices = np.flatnonzero(folds == fold)
+            indices = np.flatnonzero(folds == fold).tolist()
             scores[indices] = model.scores([pairs[index] for index in indices])
         return scores
 

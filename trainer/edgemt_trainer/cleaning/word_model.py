@@ -72,7 +72,7 @@ class WordModel:
     def _expected(self, block: Block, links: Keys) -> Floats:
         """The probability of each link."""
         backward, forward = (by_link / odds for by_link, odds in self._odds(block, links))
-        return (backward + forward) / 2
+        return np.divide(backward + forward, 2, dtype=np.float32)
 
     def _odds(self, block: Block, links: Keys) -> Iterator[tuple[Floats, Floats]]:
         """For each side, its words' probabilities over their frequencies: by link, and in all."""

@@ -14,6 +14,8 @@ from edgemt.text.scripts import TOKEN
 
 _STEM_LETTERS = 4
 _MAX_WORDS = 120
+# Between spaces, Chinese has whole sentences. They would fill the cache, and never come again.
+_CACHED_LETTERS = 20
 # The word pairs of one block: few enough for the processor's cache.
 _BLOCK_LINKS = 60_000
 _GOLDEN_RATIO = np.uint32(0x9E3779B1)
@@ -60,7 +62,8 @@ class Repeated:
         numbers = self._numbers.take(self._slots(keys))
         is_shared = numbers < 0
         numbers[is_shared] = np.searchsorted(self.keys, keys[is_shared], side="right") - 1
-        return (numbers * (self.keys.take(numbers) == keys)).astype(np.uint32)
+        numbers *= self.keys.take(numbers) == keys
+        return numbers.view(np.uint32)
 
     def _slots(self, keys: Keys) -> Keys:
         return keys * _GOLDEN_RATIO >> np.uint32(32 - self._bits)
@@ -81,15 +84,20 @@ def blocks_of(pairs: Sequence[Pair]) -> Iterator[Block]:
 
 def _words(text: str) -> Words:
     """A repeated word counts once: it is no further evidence."""
-    hashes = [word for chunk in text.split() for word in _hashes(chunk[:_MAX_WORDS])][:_MAX_WORDS]
+    hashes: list[int] = []
+    for chunk in text.split()[:_MAX_WORDS]:
+        hashes += _cached_hashes(chunk) if len(chunk) < _CACHED_LETTERS else _hashes(chunk)
+    del hashes[_MAX_WORDS:]
     return {word: (place + 0.5) / len(hashes) for place, word in enumerate(hashes)}
 
 
-@lru_cache(1 << 17)
 def _hashes(chunk: str) -> tuple[int, ...]:
     """Only a word's start counts, so that its forms meet, and so do related words."""
     tokens = TOKEN.findall(unicodedata.normalize("NFKC", chunk).lower())
     return tuple(zlib.crc32(token[:_STEM_LETTERS].encode()) or 1 for token in tokens) or (1,)
+
+
+_cached_hashes = lru_cache(1 << 17)(_hashes)
 
 
 def _padded(texts: Sequence[Words]) -> Side:

@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path, PurePosixPath
@@ -52,11 +53,15 @@ def stream_pairs(name: str, source: str, target: str) -> Iterator[Pair]:
 
     A side may be empty. Sides of unequal length are refused only at the end.
     """
-    try:
+    with _unpacking(name):
         for text, translation in _read(name, source, target):
             yield _one_line(text), _one_line(translation)
-    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
-        raise InputError(f"Cannot unpack {name} ({error}). Fetch or pack it again.") from None
+
+
+def stream_lines(path: Path) -> Iterator[str]:
+    """The lines of one language's file, plain or gzipped, stripped. A line may be empty."""
+    with _unpacking(path), _open(path) as stream:
+        yield from map(_one_line, _Lines(stream, path))
 
 
 def corpus_files(name: str, source: str, target: str) -> list[Path]:
@@ -130,6 +135,14 @@ def _alternating(path: Path, domain: str | None) -> Iterator[Pair]:
             f"{chosen[0]} in {path} has {lines.filled // 2 + 1} lines of one language and "
             f"{lines.filled // 2} of the other. Each line must be followed by its translation."
         )
+
+
+@contextmanager
+def _unpacking(name: object) -> Iterator[None]:
+    try:
+        yield
+    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
+        raise InputError(f"Cannot unpack {name} ({error}). Fetch or pack it again.") from None
 
 
 def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
