@@ -104,7 +104,7 @@ class Window(tk.Tk):
         """Replaces the output from `start` on, unless the input has changed since."""
         if stop is self._stop:
             self._output["state"] = "normal"
-            self._output.replace(start, "end", text)
+            self._output.replace(start, "end-1c", text)
             self._output["state"] = "disabled"
             self._status["text"] = status
 

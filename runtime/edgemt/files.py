@@ -41,6 +41,10 @@ def replacing(target: Path) -> Iterator[Path]:
         if draft.is_dir() and target.is_dir():
             target.rename(older)  # No system renames a folder onto a full one.
         draft.replace(target)
+    except OSError as error:
+        if str(error.filename).startswith(str(draft)):  # The user knows only the target's name.
+            error.filename = str(target)
+        raise
     finally:
         if older.exists() and not target.exists():
             older.rename(target)
