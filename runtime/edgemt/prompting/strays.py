@@ -8,7 +8,7 @@ import regex
 from edgemt import languages
 from edgemt.prompting.document import Example, Languages
 from edgemt.text.detect import probabilities
-from edgemt.text.review import Fault
+from edgemt.text.review import Fault, written_size
 from edgemt.text.scripts import LETTER, TOKEN
 
 _TAG = regex.compile(r"\[[a-z]{2,3}(?:-[A-Za-z]{2,4})?\]")
@@ -30,7 +30,7 @@ def strays(result: Example, examples: Sequence[Example], pair: Languages) -> set
 
 
 def _is_in_another_language(output: str, target: str) -> bool:
-    if len(LETTER.findall(output)) < _LEAST_LETTERS:
+    if written_size("".join(LETTER.findall(output))) < _LEAST_LETTERS:
         return False
     shares = dict(probabilities(output))
     # The identifier does not know every language.
@@ -60,6 +60,6 @@ def _is_a_reply(source: str, output: str) -> bool:
         or len(_TAG.findall(output)) > len(_TAG.findall(source))
         or (
             len(_FULL_STOP.findall(output)) > len(_FULL_STOP.findall(source))
-            and len(output.encode()) > 1.5 * len(source.encode())
+            and written_size(output) > 1.5 * written_size(source)
         )
     )

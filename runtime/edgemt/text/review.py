@@ -38,7 +38,7 @@ def review(source: str, output: str) -> set[Fault]:
     if not output.strip() or (LETTER.search(source) and not any(map(str.isalnum, output))):
         return {Fault.EMPTY}
     words, given = _WORD.findall(source), _WORD.findall(output)
-    size, length = _size(source), _size(output)
+    size, length = written_size(source), written_size(output)
     found = {
         Fault.LOOP: _loops(source, output, words, given),
         Fault.UNTRANSLATED: _is_copied(words, given),
@@ -48,7 +48,7 @@ def review(source: str, output: str) -> set[Fault]:
     return {fault for fault, is_there in found.items() if is_there}
 
 
-def _size(text: str) -> float:
+def written_size(text: str) -> float:
     """Length in the letters that an alphabet would need."""
     if text.isascii():
         return len(text)
