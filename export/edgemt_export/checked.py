@@ -7,8 +7,7 @@ from pathlib import Path
 
 from edgemt.checks import gap
 from edgemt.console import note
-from edgemt.engines import load_engine
-from edgemt.engines.onnx.engine import OnnxEngine
+from edgemt.engines import load_engine, load_onnx
 from edgemt.errors import needs_extra
 from edgemt.tokenizer import Conventions
 from edgemt_export.balance import balance_output
@@ -65,9 +64,11 @@ def _write_onnx(job: Job, folder: Path) -> Written:
         return written
     note("Rounding to 4 bits.")
     inputs = matrix_inputs(job.reference, job.calibration, folder / "inputs")
+    # A language model is far less sure of its next token, so the same error shows as more nats.
+    budget = MAX_DIVERGENCE_NATS if job.conventions.causal else GOOD_DIVERGENCE_NATS
     for mix in mixes(job.model, model, inputs):
         agreement, distance = _try_onnx(job, mix, folder)
-        if agreement.divergence_nats <= GOOD_DIVERGENCE_NATS:
+        if agreement.divergence_nats <= budget:
             layers = [matrix for name, matrix in mix.matrices.items() if not is_table(name)]
             count = sum(matrix.blocks is not None for matrix in layers)
             precision = "int4" if count == len(layers) else f"int4+{written.precision}"
@@ -108,7 +109,7 @@ def _write_plain_onnx(job: Job, folder: Path) -> tuple[Model, Written]:
 def _try_onnx(job: Job, model: Model, folder: Path) -> tuple[Agreement, float]:
     shutil.rmtree(folder, ignore_errors=True)
     write_onnx(model, folder)
-    engine = OnnxEngine(folder, job.conventions, threads=1)
+    engine = load_onnx(folder, job.conventions, threads=1)
     return job.reference.agreement(engine), gap(engine, job.reference.sentences)
 
 

@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
         nargs="+",
         action="extend",
         metavar="NAME=PATH",
-        help="keep this LoRA or bottleneck adapter beside the base (ONNX only)",
+        help="keep this LoRA, bottleneck or soft prompt beside the base (ONNX only)",
     )
     return parser
 

@@ -15,12 +15,15 @@ from edgemt.store import refuse_replacing, store_path
 from edgemt_export.adapters.add import CT2_LIMIT
 from edgemt_export.adapters.folders import Base, Trained, fingerprint, read_adapters
 from edgemt_export.adapters.install import install
+from edgemt_export.adapters.kinds import refuse_misfit
+from edgemt_export.causal.reference import CausalReference
 from edgemt_export.checked import WRITERS, Job, check_precision
-from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, locate, locate_base
+from edgemt_export.checkpoints.locate import Checkpoint, locate, locate_base, unmergeable_config
 from edgemt_export.checkpoints.routes import Pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
+from edgemt_export.families import refuse_unexportable
 from edgemt_export.fidelity import compare_with_original
 from edgemt_export.finishing import finish
 from edgemt_export.int4.calibration import calibration_for
@@ -29,7 +32,7 @@ from edgemt_export.samples import choose_samples, read_texts
 from edgemt_export.trimming import narrow, trim_checked
 
 _AS_THE_FILES_SAY = Pair()
-# The name of a bottleneck adapter that is exported by itself.
+# The name of a bottleneck adapter or soft prompt that is exported by itself.
 _DEFAULT = "default"
 
 
@@ -47,14 +50,16 @@ def export(
 ) -> Bundle:
     """Exports a hub id, catalogue name or folder. Without `output` it goes into the store.
 
-    `adapters`, folders by name, stay beside the model. So does a `model` that is a bottleneck.
+    `adapters`, folders by name, stay beside the model. So does a `model` that cannot be merged.
     """
     check_precision(engines, int4)
     output = output or store_path() / _store_name(str(model))
     refuse_replacing(output)
-    own = Path(model) if Path(model, BOTTLENECK_CONFIG).is_file() else None
+    marker = unmergeable_config(Path(model))
+    own = Path(model) if marker else None
     kept = _read_adapters(adapters or {}, own, engines)
-    checkpoint = locate_base(own, BOTTLENECK_CONFIG) if own else locate(str(model))
+    checkpoint = locate_base(Path(model), marker) if marker else locate(str(model))
+    _refuse_misfits(checkpoint, engines, languages, kept)
     if is_noncommercial(checkpoint.licence):
         note(f"Licence: {checkpoint.licence}. This model is for non-commercial use only.")
     tokenizer = read_tokenizer(replace(checkpoint, adapter=own) if own else checkpoint, pair)
@@ -67,8 +72,13 @@ def export(
 
     with replacing(output) as folder:
         scratch = folder / "scratch"
-        reference = Reference(weights, tokenizer, samples, scratch)
+        measured = CausalReference if checkpoint.family.is_causal else Reference
+        reference = measured(weights, tokenizer, samples, scratch)
         del weights  # Trimming can then free the full tables.
+        if int8 and isinstance(reference, CausalReference):
+            weights = reference.smoothed_model()
+            del reference  # Its activations take as much memory as the weights.
+            reference = CausalReference(weights, tokenizer, samples, scratch / "smoothed")
         compared = compare_with_original(
             checkpoint, tokenizer.conventions, samples, reference.sentences
         )
@@ -86,6 +96,29 @@ def export(
         if kept:
             install(Bundle.open(folder), kept)
     return Bundle.open(output)
+
+
+def _refuse_misfits(
+    checkpoint: Checkpoint,
+    engines: Sequence[str],
+    languages: Sequence[str],
+    adapters: Mapping[str, Trained],
+) -> None:
+    """What the model's family rules out, before any work is done."""
+    family, origin = checkpoint.family, checkpoint.origin
+    refuse_unexportable(family, origin)
+    for adapter in adapters.values():
+        refuse_misfit(adapter.kind, adapter.folder, family)
+    if family.is_causal and "ct2" in engines:
+        raise ExportError(
+            f"{origin} is a decoder-only model, which edgemt runs only on ONNX Runtime. "
+            f"Export it with --engine onnx."
+        )
+    if family.is_causal and languages:
+        raise ExportError(
+            f"--languages cannot trim the vocabulary of a decoder-only model such as {origin}. "
+            f"Leave it out. --from and --to keep a single pair."
+        )
 
 
 def _write_engines(job: Job, engines: Sequence[str], folder: Path) -> dict[str, str]:

@@ -62,18 +62,34 @@ _T5_NAMES = Names(
     positions="{stack}.block.0.layer.0.SelfAttention.relative_attention_bias",
     final_norm="{stack}.final_layer_norm",
 )
+_LLAMA_NAMES = Names(
+    shared="model.embed_tokens",
+    embedding="model.embed_tokens",
+    blocks={
+        "self": ("model.layers.{layer}.self_attn.", "model.layers.{layer}.input_layernorm"),
+        "ffn": ("model.layers.{layer}.mlp.", "model.layers.{layer}.post_attention_layernorm"),
+    },
+    attention=("q_proj", "k_proj", "v_proj", "o_proj"),
+    feed_forward=("up_proj", ("gate_proj", "up_proj"), "down_proj"),
+    positions="",
+    final_norm="model.norm",
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Family:
     name: str
+    # Decoder-only.
+    is_causal: bool = False
+    # Other families run only in transformers, and the rest of their rows says nothing.
+    can_export: bool = True
     names: Names = _BART_NAMES
     # Pre-norm stacks also end with a norm.
     pre_norm: bool = True
     rms_norm: bool = False
     embedding_norm: bool = False
     scales_attention: bool = True
-    positions: Literal["marian_sinusoid", "fairseq_sinusoid", "learned", "relative"]
+    positions: Literal["marian_sinusoid", "fairseq_sinusoid", "learned", "relative", "rotary"]
     first_position: int = 0
     # Restates a config.json, given with its origin, under the keys that transformers uses.
     restate: Callable[[Mapping[str, Any], str], Mapping[str, Any]] | None = None
@@ -84,8 +100,9 @@ class Family:
 _T5 = Family(
     name="t5", names=_T5_NAMES, rms_norm=True, scales_attention=False, positions="relative"
 )
+_LLAMA = Family(name="llama", is_causal=True, names=_LLAMA_NAMES, rms_norm=True, positions="rotary")
 
-# By the `model_type` of config.json. NLLB is m2m_100; Flan-T5 and MADLAD are t5.
+# By the `model_type` of config.json. NLLB is m2m_100; Flan-T5 and MADLAD are t5; SmolLM2 is llama.
 FAMILIES: Mapping[str, Family] = {
     "t5": _T5,
     "mt5": replace(_T5, name="mt5"),
@@ -99,16 +116,32 @@ FAMILIES: Mapping[str, Family] = {
         restate=in_bart_terms,
         embedding_norm_key="layernorm_embedding",
     ),
+    "llama": _LLAMA,
+    "qwen2": replace(_LLAMA, name="qwen2"),
+    **{
+        name: Family(name=name, is_causal=True, can_export=False, positions="learned")
+        for name in ("bloom", "gpt2", "gpt_neo", "xglm")
+    },
 }
 
 
 def family_of(model_type: object, origin: str) -> Family:
     if not isinstance(model_type, str) or model_type not in FAMILIES:
-        raise ExportError(
-            f"{origin} has model_type {model_type!r}, which edgemt cannot export. "
-            f"Use a checkpoint of one of these types: {', '.join(sorted(FAMILIES))}."
-        )
+        raise _refusal(model_type, origin)
     return FAMILIES[model_type]
+
+
+def refuse_unexportable(family: Family, origin: str) -> None:
+    if not family.can_export:
+        raise _refusal(family.name, origin)
+
+
+def _refusal(model_type: object, origin: str) -> ExportError:
+    known = sorted(name for name, family in FAMILIES.items() if family.can_export)
+    return ExportError(
+        f"{origin} has model_type {model_type!r}, which edgemt cannot export. "
+        f"Use a checkpoint of one of these types: {', '.join(known)}."
+    )
 
 
 def read_config(config: Mapping[str, Any], origin: str) -> tuple[Family, Mapping[str, Any]]:

@@ -30,10 +30,10 @@ def compare_with_original(
     needed = ["torch", "transformers", *["peft"] * bool(checkpoint.adapter)]
     if missing := [name for name in needed if not find_spec(name)]:
         return f"not compared with transformers (that needs {' and '.join(missing)})"
-    from edgemt_export.original import TorchEngine, load_original
+    from edgemt_export.original import engine_for, load_original
 
     try:
-        engine = TorchEngine(load_original(checkpoint), conventions)
+        engine = engine_for(load_original(checkpoint), conventions)
     except (OSError, ValueError, RuntimeError) as error:
         return f"not compared, as transformers cannot load it: {str(error).splitlines()[0]}"
     theirs = np.concatenate(engine.score([sentence.forced for sentence in sentences]))
@@ -53,6 +53,10 @@ def _compare_ids(
     samples: Sequence[Sample],
     sentences: Sequence[CheckSentence],
 ) -> str:
+    if conventions.writings:
+        return "ids not compared, as that would run the checkpoint's own code"
+    if conventions.causal:
+        return "ids come from the checkpoint's own tokenizer.json"
     from transformers import AutoTokenizer
 
     folder = checkpoint.tokenizer_folder

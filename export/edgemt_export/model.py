@@ -9,12 +9,14 @@ Matrices and norms have names such as `decoder.3.cross.query`:
     {stack}.{layer}.self, .cross, .ffn             norms, as are {stack}.embedding and .final
 
 Constant factors are folded in: attention's into the queries, the logits' into the last norm.
+A decoder-only model has no encoder and no `cross`, and its graph scales attention itself.
 """
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
 from numpy.typing import NDArray
 
 from edgemt.engines.base import Floats
@@ -51,6 +53,15 @@ class Matrix:
     blocks: Blocks | None = None
 
 
+def joined(matrices: Sequence[Matrix]) -> Matrix:
+    """One matrix with the outputs of all."""
+    biases = [matrix.bias for matrix in matrices if matrix.bias is not None]
+    return Matrix(
+        weight=np.concatenate([matrix.weight for matrix in matrices]),
+        bias=np.concatenate(biases) if biases else None,
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class Norm:
     gain: Floats
@@ -62,8 +73,15 @@ class Stack:
     layers: int
     heads: int
     head_width: int
-    # [positions, width] added to the embeddings, or [buckets, heads] added to attention.
+    # [positions, width] added to the embeddings, [buckets, heads] added to attention, or
+    # [positions, head width / 2] rotary angles.
     positions: Floats
+    # How many query heads share each head of keys and values.
+    group: int = 1
+
+    @property
+    def key_heads(self) -> int:
+        return self.heads // self.group
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,10 +96,14 @@ class Model:
     max_distance: int
     # The decoder layer whose attention best shows which source token is being translated.
     alignment_layer: int = 0
+    # For a decoder-only model, the heads that show it best, each with its layer.
+    alignment_heads: Sequence[tuple[int, int]] = ()
     # By stack: a gain and a bias that turn the rows of its table into its embeddings.
     table_affines: Mapping[str, Norm] = field(default_factory=dict)
     # Decoder matrices whose inputs are nearly all zero.
     sparse: frozenset[str] = frozenset()
+    # Matrices that expect their inputs rotated, in blocks.
+    rotated: frozenset[str] = frozenset()
     # What balancing has multiplied the decoder's last norm by.
     state_factors: Floats | None = None
     # All the tokens that the model writes without having them in its source. Empty if unknown.

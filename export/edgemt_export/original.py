@@ -1,6 +1,7 @@
 """The checkpoint itself, in transformers, as an engine."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -8,8 +9,12 @@ import transformers
 
 import edgemt_export.indic.network  # noqa: F401  (teaches transformers IndicTrans2)
 from edgemt.engines.base import Engine, Floats, Forced, Hypothesis, Request, Search
-from edgemt.tokenizer import Conventions
-from edgemt_export.checkpoints.locate import Checkpoint
+from edgemt.tokenizer import Conventions, Tokenizer
+from edgemt_export.adapters import soft_prompt
+from edgemt_export.causal.original import CausalTorchEngine, SoftPrompt
+from edgemt_export.checkpoints.locate import Checkpoint, locate
+from edgemt_export.checkpoints.routes import Pair
+from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.recorders import BeamRecorder, PathRecorder
 
 # A source token's share of a GPU's memory: its part of the logits, and of a long output's cache.
@@ -20,14 +25,36 @@ def load_original(checkpoint: Checkpoint) -> Any:
     """In float32 and ready for inference, with any adapter on it, unmerged."""
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
-    model = transformers.AutoModelForSeq2SeqLM.from_pretrained(
-        checkpoint.folder, dtype=torch.float32, trust_remote_code=False
-    )
+    is_causal = checkpoint.family.is_causal
+    loader = transformers.AutoModelForCausalLM if is_causal else transformers.AutoModelForSeq2SeqLM
+    model = loader.from_pretrained(checkpoint.folder, dtype=torch.float32, trust_remote_code=False)
     if checkpoint.adapter:
         from peft import PeftModel
 
         model = PeftModel.from_pretrained(model, checkpoint.adapter)
     return model.eval()
+
+
+def engine_for(
+    model: Any, conventions: Conventions, soft_prompts: Mapping[str, SoftPrompt] | None = None
+) -> Engine:
+    """The engine for a model in transformers. Only a decoder-only one takes `soft_prompts`."""
+    if conventions.causal:
+        return CausalTorchEngine(model, conventions, soft_prompts or {})
+    return TorchEngine(model, conventions)
+
+
+def open_original(
+    name: str | Path, adapters: Mapping[str, Path] | None = None
+) -> tuple[Tokenizer, Engine]:
+    """A checkpoint as it is, for `Translator.of_engine`. `adapters` are soft prompts' folders."""
+    checkpoint = locate(str(name))
+    tokenizer = read_tokenizer(checkpoint, Pair())
+    read = {
+        key: soft_prompt.read(Path(it))[soft_prompt.SITE] for key, it in (adapters or {}).items()
+    }
+    soft_prompts = {key: (arrays["ids"], arrays["vectors"]) for key, arrays in read.items()}
+    return tokenizer, engine_for(load_original(checkpoint), tokenizer.conventions, soft_prompts)
 
 
 class TorchEngine(Engine):

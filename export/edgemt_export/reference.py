@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edgemt.checks import CheckSentence
+from edgemt.engines import load_onnx
 from edgemt.engines.base import Floats, Forced, Request, Search
 from edgemt.engines.onnx.engine import OnnxEngine
 from edgemt.engines.onnx.session import Arrays
@@ -44,7 +45,7 @@ class Reference:
         self.model, self.samples = model, samples
         self._tokenizer = tokenizer
         write_onnx(model, scratch, tapped=True)
-        self._engine = OnnxEngine(scratch, tokenizer.conventions, threads=1)
+        self._engine = load_onnx(scratch, tokenizer.conventions, threads=1)
         pairs = self.translate([as_source(tokenizer, sample) for sample in samples])
         # What a model would have written in place of a forced code does not matter.
         self._prefix_lengths = [len(sample.direction.marks.forced) for sample in samples]
@@ -115,11 +116,14 @@ class Reference:
             )
             for ids, marks in sources
         ]
-        outputs = self._engine.generate(requests, Search(banned=conventions.banned))
+        outputs = self._engine.generate(requests, self._search())
         return [
             Forced(request.source, [*request.prefix, *output.ids, conventions.end])
             for request, output in zip(requests, outputs, strict=True)
         ]
+
+    def _search(self) -> Search:
+        return Search(banned=self._tokenizer.conventions.banned)
 
     def _record(self, outputs: Arrays) -> None:
         for name, array in outputs.items():

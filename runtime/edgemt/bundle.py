@@ -25,6 +25,8 @@ class AdapterEntry:
     kind: str
     # The target languages for which it is used unasked, spelt as in the bundle's routes.
     targets: Sequence[str] = ()
+    # For a soft prompt: the template that it was trained in.
+    template: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -78,10 +80,14 @@ class Bundle:
             raise BundleError(f"{path / MANIFEST} is damaged ({error}). {_MEND}") from error
 
     @property
-    def routes(self) -> Sequence[Route]:
-        """The pairs, known without loading the model."""
+    def conventions(self) -> Conventions:
+        """Known without loading the model."""
         self.verify(f"{TOKENIZER}/{CONVENTIONS}")
-        return Conventions.load(self.path / TOKENIZER).routes
+        return Conventions.load(self.path / TOKENIZER)
+
+    @property
+    def routes(self) -> Sequence[Route]:
+        return self.conventions.routes
 
     @property
     def size_bytes(self) -> int:

@@ -9,6 +9,7 @@ from importlib import resources
 from pathlib import Path
 
 import sentencepiece
+import tokenizers
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
@@ -48,11 +49,42 @@ _CONFIGS = {
 }
 FAMILIES = tuple(_CONFIGS)
 
+_LLAMA = {
+    "hidden_size": 64,
+    "intermediate_size": 96,
+    "num_hidden_layers": 2,
+    "num_attention_heads": 4,
+    "num_key_value_heads": 2,
+    "max_position_embeddings": 512,
+    "initializer_range": 0.1,
+}
+_SMALL = {"hidden_size": 32, "initializer_range": 0.1}
+_CAUSAL_CONFIGS = {
+    "llama": _LLAMA | {"tie_word_embeddings": False},
+    "qwen2": _LLAMA | {"tie_word_embeddings": True},
+    "gpt2": _SMALL | {"n_layer": 2, "n_head": 4, "n_positions": 512},
+    "gpt_neo": _SMALL
+    | {"num_layers": 2, "num_heads": 4, "attention_types": [[["global", "local"], 1]]},
+    "bloom": _SMALL | {"n_layer": 2, "n_head": 4},
+    "xglm": {"d_model": 32, "num_layers": 2, "attention_heads": 4, "ffn_dim": 64, "init_std": 0.1},
+}
+# Decoder-only twins, by their model type. Only the first two can be exported.
+CAUSAL = tuple(_CAUSAL_CONFIGS)
+_CHAT = (
+    "{{ bos_token }}{% for message in messages %}"
+    "<|turn|>{{ message.role }}\n{{ message.content }}{{ eos_token }}{{ '\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}<|turn|>assistant{{ '\\n' }}{% endif %}"
+)
+
 
 def make_twin(family: str, folder: Path, **config_overrides) -> Path:
     """The same arguments give the same checkpoint."""
     transformers.logging.disable_progress_bar()
     folder.mkdir(parents=True, exist_ok=True)
+    if family in CAUSAL:
+        settings = _CAUSAL_CONFIGS[family] | _causal_tokenizer(family, folder) | config_overrides
+        save_random_model(folder, {"model_type": family} | settings)
+        return folder
     model_type, shape = _CONFIGS[family]
     write = {"t5": _t5_tokenizer, "mt5": _t5_tokenizer, "marian": _marian_tokenizer}
     ids = write.get(model_type, _fairseq_tokenizer)(family, folder)
@@ -67,14 +99,17 @@ def save_random_model(folder, settings):
     with torch.random.fork_rng([]), torch.no_grad():
         torch.manual_seed(0)
         config = transformers.AutoConfig.for_model(**settings)
-        model = transformers.AutoModelForSeq2SeqLM.from_config(config, dtype=torch.float32)
+        kind = "CausalLM" if settings["model_type"] in CAUSAL else "Seq2SeqLM"
+        model = getattr(transformers, f"AutoModelFor{kind}").from_config(
+            config, dtype=torch.float32
+        )
         for name, tensor in model.state_dict().items():
             if name.endswith("bias"):
                 tensor.normal_(0, 0.02)
             elif "norm" in name:
                 tensor.uniform_(0.7, 1.3)
         if settings.get("tie_word_embeddings") is False:
-            head = torch.randn_like(model.lm_head.weight) / config.d_model**0.5
+            head = torch.randn_like(model.lm_head.weight) / config.hidden_size**0.5
             model.lm_head.weight = torch.nn.Parameter(head)
     model.save_pretrained(folder)
 
@@ -153,21 +188,51 @@ def _fairseq_tokenizer(family, folder):
     return {"vocab_size": len(vocabulary) + 3}
 
 
+def _causal_tokenizer(family, folder):
+    """Llama's has a start token, a space before the text, and bytes as a last resort."""
+    names = ["<unk>", "<s>", "</s>", "<|turn|>"]
+    if family == "llama":
+        cutter = tokenizers.Tokenizer(tokenizers.models.BPE(unk_token="<unk>", byte_fallback=True))
+        cutter.pre_tokenizer = tokenizers.pre_tokenizers.Metaspace(prepend_scheme="first")
+        cutter.post_processor = tokenizers.processors.TemplateProcessing(
+            single="<s> $A", special_tokens=[("<s>", 1)]
+        )
+        extra = {"special_tokens": names + [f"<0x{byte:02X}>" for byte in range(256)]}
+    else:
+        cutter = tokenizers.Tokenizer(tokenizers.models.BPE())
+        cutter.pre_tokenizer = tokenizers.pre_tokenizers.ByteLevel(add_prefix_space=False)
+        cutter.decoder = tokenizers.decoders.ByteLevel()
+        extra = {"special_tokens": names, "initial_alphabet": cutter.pre_tokenizer.alphabet()}
+    trainer = tokenizers.trainers.BpeTrainer(vocab_size=256 + _PIECES, show_progress=False, **extra)
+    cutter.train_from_iterator(_lines(("en", "de", "fr")), trainer)
+    cutter.save(str(folder / "tokenizer.json"))
+    edit_json(
+        folder / "tokenizer.json", added_tokens=json.loads(cutter.to_str())["added_tokens"][:4]
+    )
+    chat = {"chat_template": _CHAT} if family in ("llama", "qwen2") else {}
+    _configure(folder, "PreTrainedTokenizerFast", bos_token="<s>", eos_token="</s>", **chat)
+    size = cutter.get_vocab_size() + 4
+    return {"vocab_size": size, "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": 2}
+
+
 def _configure(folder, tokenizer_class, **settings):
     edit_json(folder / "tokenizer_config.json", tokenizer_class=tokenizer_class, **settings)
 
 
-@functools.cache
-def _train(languages=("en", "de", "fr"), **options):
+def _lines(languages):
     samples = tomllib.loads((resources.files("edgemt_export") / "samples.toml").read_text("utf-8"))
-    lines = [line for code in languages for line in samples[code]]
-    lines += [
+    return [
+        *(line for code in languages for line in samples[code]),
         "translate English to German: French Romanian",
         " ".join(string.printable + "äöüßÄÖÜ"),
     ]
+
+
+@functools.cache
+def _train(languages=("en", "de", "fr"), **options):
     model = io.BytesIO()
     sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter(lines),
+        sentence_iterator=iter(_lines(languages)),
         model_writer=model,
         vocab_size=_PIECES,
         hard_vocab_limit=False,

@@ -30,6 +30,8 @@ class Trained:
     arrays: Arrays
     # The target languages for which the runtime picks it. `*` stands for all.
     targets: Sequence[str]
+    # For a soft prompt: the template that it was trained in.
+    template: str | None = None
 
 
 def read_adapters(folders: Mapping[str, Path]) -> dict[str, Trained]:
@@ -97,9 +99,12 @@ def _place(checkpoint: Checkpoint) -> Path:
 
 def _read(folder: Path) -> Trained:
     kind = kind_of(folder)
-    targets = read_json(folder / LANGUAGES).get("targets", [])
+    config = read_json(folder / KINDS[kind].config)
+    own = [config["target"]] if "target" in config else []
+    targets = read_json(folder / LANGUAGES).get("targets", own)
     if not isinstance(targets, list) or not all(isinstance(code, str) for code in targets):
         raise ExportError(f'{folder / LANGUAGES} must look like this: {{"targets": ["de", "nl"]}}')
     if not (arrays := KINDS[kind].read(folder)):
         raise ExportError(f"The adapter {folder} holds no weights. Save it again.")
-    return Trained(folder=folder, kind=kind, arrays=arrays, targets=targets)
+    template = config.get("template")
+    return Trained(folder=folder, kind=kind, arrays=arrays, targets=targets, template=template)

@@ -9,13 +9,13 @@ from edgemt.bundle import AdapterEntry, Bundle, Manifest, checksum
 from edgemt.catalog import is_noncommercial
 from edgemt.checks import Checks
 from edgemt.console import note
+from edgemt.engines import load_onnx
 from edgemt.engines.onnx.adapter_checks import record_checks
 from edgemt.engines.onnx.adapters import Adapter
-from edgemt.engines.onnx.engine import OnnxEngine
 from edgemt.engines.onnx.layout import LAYOUT, Layout, adapted, adapter_file
 from edgemt_export.adapters.branch import input_name, site_of, splice
 from edgemt_export.adapters.folders import LANGUAGES, Trained
-from edgemt_export.adapters.kinds import KINDS
+from edgemt_export.adapters.kinds import KINDS, refuse_misfit
 from edgemt_export.checkpoints.locate import card_field
 from edgemt_export.errors import ExportError
 from edgemt_export.families import family_of
@@ -31,10 +31,11 @@ def install(draft: Bundle, adapters: Mapping[str, Trained]) -> None:
     for name, trained in adapters.items():
         adapter = _as_inputs(trained, sites, manifest)
         adapter.save(folder, name, halved=manifest.engines["onnx"] != "float32")
-    _write_graphs(folder, sites, entries)
-    engine = OnnxEngine(folder, draft.tokenizer().conventions, threads=1)
+    replace(Layout.load(folder), adapters=list(entries)).save(folder)
+    graphs = [] if draft.conventions.causal else _write_graphs(folder, sites, entries)
+    engine = load_onnx(folder, draft.tokenizer().conventions, threads=1)
     sentences = Checks.load(draft).sentences
-    written = [draft.path / NOTICE, folder / LAYOUT, *(folder / adapted(g) for g in sites.graphs)]
+    written = [draft.path / NOTICE, folder / LAYOUT, *graphs]
     for name in adapters:
         record_checks(engine, folder, name, sentences)
         files = sorted(folder.glob(adapter_file(folder, name, "*").name))
@@ -68,12 +69,13 @@ def _entries(manifest: Manifest, adapters: Mapping[str, Trained]) -> dict[str, A
                     f"The adapters {other} and {name} are both for {min(shared)}, and the runtime "
                     f"can pick only one. Take that language out of {trained.folder / LANGUAGES}."
                 )
-        entries[name] = AdapterEntry(trained.kind, sorted(targets))
+        entries[name] = AdapterEntry(trained.kind, sorted(targets), trained.template)
     return entries
 
 
 def _as_inputs(trained: Trained, sites: Sites, manifest: Manifest) -> Adapter:
     family = family_of(manifest.family, manifest.origin)
+    refuse_misfit(trained.kind, trained.folder, family)
     try:
         placed = KINDS[trained.kind].place(trained.arrays, sites, family)
     except KeyError as error:
@@ -93,15 +95,17 @@ def _as_inputs(trained: Trained, sites: Sites, manifest: Manifest) -> Adapter:
     )
 
 
-def _write_graphs(folder: Path, sites: Sites, entries: Mapping[str, AdapterEntry]) -> None:
+def _write_graphs(folder: Path, sites: Sites, entries: Mapping[str, AdapterEntry]) -> list[Path]:
     """Only the sites that some adapter uses get a branch."""
-    used = [(Adapter.load(folder, name), KINDS[entry.kind]) for name, entry in entries.items()]
+    used = [
+        (Adapter.load(folder, name), KINDS[entry.kind].build) for name, entry in entries.items()
+    ]
     for graph, own in sites.graphs.items():
         builders = {
-            site_of(name): kind.build for adapter, kind in used for name in adapter.inputs[graph]
+            site_of(name): build for it, build in used if build for name in it.inputs[graph]
         }
         splice(folder / graph, own, builders)
-    replace(Layout.load(folder), adapters=list(entries)).save(folder)
+    return [folder / adapted(graph) for graph in sites.graphs]
 
 
 def _credit(draft: Bundle, adapters: Mapping[str, Trained]) -> str:

@@ -18,10 +18,13 @@ from edgemt_export.families import Family, read_config
 ADAPTER_CONFIG = "adapter_config.json"
 BOTTLENECK_CONFIG = "bottleneck.json"
 BOTTLENECK_WEIGHTS = "bottleneck.safetensors"
+SOFT_PROMPT_CONFIG = "soft_prompt.json"
+# What marks the folder of an adapter that cannot be merged, and its kind in words.
+UNMERGEABLE = {BOTTLENECK_CONFIG: "bottleneck adapter", SOFT_PROMPT_CONFIG: "soft prompt"}
 BASE_NAME = "base_model_name_or_path"
 UNKNOWN_LICENCE = "unknown"
 
-_SMALL_FILES = ["*.json", "*.model", "*.spm", "model.SRC", "model.TGT", "README.md"]
+_SMALL_FILES = ["*.json", "*.model", "*.spm", "model.SRC", "model.TGT", "*.jinja", "README.md"]
 _SAFE_WEIGHTS = ["model*.safetensors", "adapter_model.safetensors"]
 _PICKLED_WEIGHTS = ["pytorch_model*.bin", "adapter_model.bin"]
 
@@ -63,9 +66,9 @@ def locate(name: str) -> Checkpoint:
     folder = Path(name) if is_local else _download(name, _SMALL_FILES)
     origin = folder.resolve().name if is_local else name  # A bundle should not leak local paths.
 
-    if (folder / BOTTLENECK_CONFIG).is_file():
+    if marker := unmergeable_config(folder):
         raise ExportError(
-            f"{name} is a bottleneck adapter, which cannot be merged into a model. "
+            f"{name} is a {UNMERGEABLE[marker]}, which cannot be merged into a model. "
             f"Give its base, or the bundle that edgemt-export makes of its folder."
         )
     if (folder / ADAPTER_CONFIG).is_file() and not (folder / "config.json").is_file():
@@ -94,6 +97,10 @@ def locate(name: str) -> Checkpoint:
     if not is_local and not any(_download(name, _SAFE_WEIGHTS).glob("*.safetensors")):
         _download(name, _PICKLED_WEIGHTS)
     return checkpoint
+
+
+def unmergeable_config(folder: Path) -> str | None:
+    return next((name for name in UNMERGEABLE if (folder / name).is_file()), None)
 
 
 def read_json(path: Path) -> dict[str, Any]:

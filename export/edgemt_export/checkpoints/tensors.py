@@ -1,5 +1,6 @@
 """Reads weight files as float32 arrays. Only pickled `.bin` files need torch."""
 
+from collections.abc import Collection
 from pathlib import Path
 
 import ml_dtypes  # noqa: F401  (teaches numpy bfloat16)
@@ -8,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 
 from edgemt.engines.base import Floats
 from edgemt.errors import needs_extra
-from edgemt_export.checkpoints.locate import read_json
+from edgemt_export.checkpoints.locate import Checkpoint, read_json
 from edgemt_export.errors import ExportError
 
 MODEL_FILES = ("model.safetensors", "pytorch_model.bin")
@@ -23,6 +24,26 @@ def read_tensors(folder: Path, names: tuple[str, ...] = MODEL_FILES) -> dict[str
         if files:
             return {key: array for file in files for key, array in _read(folder / file).items()}
     raise ExportError(f"{folder} has no weights. It needs {' or '.join(names)}.")
+
+
+def take(tensors: dict[str, Floats], origin: str, name: str, *shape: int) -> Floats:
+    """Removes a tensor that must have this shape."""
+    tensor = tensors.pop(name)
+    if tensor.shape != shape:
+        raise ExportError(
+            f"{origin}: the tensor {name} has the shape {tensor.shape}, but config.json "
+            f"implies {shape}. Use the config.json that was saved with these weights."
+        )
+    return tensor
+
+
+def refuse_leftovers(names: Collection[str], checkpoint: Checkpoint) -> None:
+    if names:
+        raise ExportError(
+            f"{checkpoint.origin} has {len(names)} tensors that a plain {checkpoint.family.name} "
+            f"model lacks, such as {', '.join(sorted(names)[:3])}. Dropping them would change its "
+            f"output. Export a full fine-tune or a LoRA, with its own config.json."
+        )
 
 
 def _read(file: Path) -> dict[str, Floats]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from edgemt.tokenizer import Conventions, Tokenizer
+from edgemt_export.causal.tokenizer import read_causal_tokenizer
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.routes import Pair, read_routes, scripted_codes
 from edgemt_export.checkpoints.vocabulary import Vocabulary, read_vocabulary
@@ -20,6 +21,8 @@ _MAX_TOKENS = 512
 
 def read_tokenizer(checkpoint: Checkpoint, pair: Pair) -> Tokenizer:
     with naming_what_lacks(checkpoint.origin):
+        if checkpoint.family.is_causal:
+            return read_causal_tokenizer(checkpoint, pair)
         return _read(checkpoint, pair)
 
 

@@ -1,18 +1,20 @@
 """Turns a checkpoint's config and tensors into a Model, and accounts for every tensor."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from edgemt.engines.base import Floats
+from edgemt_export.causal.weights import read_causal_model
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.lora import merge_lora
 from edgemt_export.checkpoints.shortlist import read_shortlist
-from edgemt_export.checkpoints.tensors import read_tensors
+from edgemt_export.checkpoints.tensors import read_tensors, refuse_leftovers, take
 from edgemt_export.errors import ExportError, naming_what_lacks
-from edgemt_export.model import Activation, Matrix, Model, Norm, Stack
+from edgemt_export.families import refuse_unexportable
+from edgemt_export.model import Activation, Matrix, Model, Norm, Stack, joined
 from edgemt_export.positions import sinusoid
 
 _ACTIVATIONS: Mapping[str, Activation] = {
@@ -35,10 +37,13 @@ _UNUSED = (
 
 
 def read_model(checkpoint: Checkpoint) -> Model:
+    refuse_unexportable(checkpoint.family, checkpoint.origin)
     tensors = read_tensors(checkpoint.folder)
     with naming_what_lacks(checkpoint.origin):
         if checkpoint.adapter:
             tensors = merge_lora(tensors, checkpoint.adapter)
+        if checkpoint.family.is_causal:
+            return read_causal_model(checkpoint, tensors)
         return replace(_Reader(checkpoint, tensors).model(), shortlist=read_shortlist(checkpoint))
 
 
@@ -46,6 +51,7 @@ class _Reader:
     """Takes tensors out of `tensors` as it places them."""
 
     def __init__(self, checkpoint: Checkpoint, tensors: dict[str, Floats]) -> None:
+        self._checkpoint = checkpoint
         self._origin, self._config = checkpoint.origin, checkpoint.config
         self._family, self._names = checkpoint.family, checkpoint.family.names
         self._width: int = checkpoint.config["d_model"]
@@ -61,12 +67,7 @@ class _Reader:
         if _scales_logits(config):
             final = self._norms["decoder.final"]
             self._norms["decoder.final"] = replace(final, gain=final.gain / self._width**0.5)
-        if left := sorted(set(self._tensors) - set(_UNUSED)):
-            raise ExportError(
-                f"{self._origin} has {len(left)} tensors that a plain {self._family.name} model "
-                f"lacks, such as {', '.join(left[:3])}. Dropping them would change its output. "
-                f"Export a full fine-tune or a LoRA, with its own config.json."
-            )
+        refuse_leftovers(set(self._tensors) - set(_UNUSED), self._checkpoint)
         scaled = config.get("scale_embedding", self._family.name == "m2m_100")
         return Model(
             family=self._family,
@@ -181,8 +182,8 @@ class _Reader:
             assert query.bias is not None
             query = Matrix(weight=query.weight / head_width**0.5, bias=query.bias / head_width**0.5)
         if kind == "self":
-            return {"qkv": _joined([query, key, value]), "out": result}
-        return {"query": query, "memory": _joined([key, value]), "out": result}
+            return {"qkv": joined([query, key, value]), "out": result}
+        return {"query": query, "memory": joined([key, value]), "out": result}
 
     def _take(self, name: str, *shape: int) -> Matrix:
         weight = self._pop(f"{name}.weight", *shape)
@@ -191,25 +192,11 @@ class _Reader:
         return Matrix(weight=weight, bias=bias)
 
     def _pop(self, name: str, *shape: int) -> Floats:
-        tensor = self._tensors.pop(name)
-        if tensor.shape != shape:
-            raise ExportError(
-                f"{self._origin}: the tensor {name} has the shape {tensor.shape}, but config.json "
-                f"implies {shape}. Use the config.json that was saved with these weights."
-            )
-        return tensor
+        return take(self._tensors, self._origin, name, *shape)
 
     def _read_norm(self, name: str, stored: str) -> None:
         taken = self._take(stored, self._width)
         self._norms[name] = Norm(taken.weight, taken.bias)
-
-
-def _joined(matrices: Sequence[Matrix]) -> Matrix:
-    biases = [matrix.bias for matrix in matrices if matrix.bias is not None]
-    return Matrix(
-        weight=np.concatenate([matrix.weight for matrix in matrices]),
-        bias=np.concatenate(biases) if biases else None,
-    )
 
 
 def _scales_logits(config: Mapping[str, Any]) -> bool:

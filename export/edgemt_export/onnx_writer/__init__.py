@@ -8,6 +8,7 @@ import numpy as np
 
 from edgemt.engines.onnx import layout
 from edgemt_export.model import Model
+from edgemt_export.onnx_writer.causal import causal_graph
 from edgemt_export.onnx_writer.graph import Graph, Weights
 from edgemt_export.onnx_writer.output import output_graph, screen_graph, worth_screening
 from edgemt_export.onnx_writer.sites import Sites
@@ -25,8 +26,10 @@ def write_onnx(
     builders: dict[str, Callable[[Graph, Model], None]] = {
         layout.ENCODER: partial(encoder_graph, with_states=encoder_states),
         layout.DECODER: decoder_graph,
-        layout.OUTPUT: output_graph,
     }
+    if model.family.is_causal:
+        builders = {layout.DECODER: causal_graph}
+    builders[layout.OUTPUT] = output_graph
     if worth_screening(model):
         builders[layout.SCREEN] = screen_graph
     if has_shortlist := bool(model.shortlist) and model.matrices["output"].scales is not None:
@@ -44,14 +47,14 @@ def write_onnx(
             if graph.sites:
                 sites[name] = graph.sites
         Sites(sites, _query_factors(model)).save(folder)
-        decoder = model.stacks["decoder"]
+        decoder, source_table = model.stacks["decoder"], model.matrices.get("encoder.embedding")
         layout.Layout(
-            decoder_heads=decoder.heads,
+            decoder_heads=decoder.key_heads,
             decoder_head_width=decoder.head_width,
             decoder_layers=decoder.layers,
             has_screen=layout.SCREEN in builders,
             has_shortlist=has_shortlist,
-            source_embedding=weights.table(model.matrices["encoder.embedding"]),
+            source_embedding=weights.table(source_table) if source_table else None,
             target_embedding=weights.table(model.matrices["decoder.embedding"]),
             output=weights.table(model.matrices["output"]),
         ).save(folder)

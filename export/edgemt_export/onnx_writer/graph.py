@@ -1,5 +1,6 @@
 """A small builder for ONNX graphs whose weights lie in a shared file."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -61,7 +62,7 @@ class Graph:
     def __init__(self, weights: Weights, tapped: bool) -> None:
         self.weights = weights
         self.sites: dict[str, Site] = {}
-        self._tapped = tapped
+        self.tapped = tapped
         self._proto = onnx.GraphProto(name="edgemt")
         self._known: dict[object, list[str]] = {}
 
@@ -71,19 +72,22 @@ class Graph:
         self._proto.input.append(helper.make_tensor_value_info(name, kind, shape))
         return name
 
-    def output(self, name: str, value: str) -> str:
-        """Renames `value` where it is made, since a node to rename it would copy it."""
+    def output(self, name: str, value: str) -> None:
+        self.outputs({name: value})
+
+    def outputs(self, values: Mapping[str, str]) -> None:
+        """Renames each value where it is made, since a node to rename it would copy it."""
+        renamed = {value: name for name, value in values.items()}
         for node in self._proto.node:
             for names in (node.input, node.output):
-                names[:] = [name if known == value else known for known in names]
+                names[:] = [renamed.get(known, known) for known in names]
         for key, site in self.sites.items():
-            source, result = (name if end == value else end for end in (site.source, site.result))
+            source, result = (renamed.get(end, end) for end in (site.source, site.result))
             self.sites[key] = replace(site, source=source, result=result)
-        self._proto.output.append(onnx.ValueInfoProto(name=name))
-        return name
+        self._proto.output.extend(onnx.ValueInfoProto(name=name) for name in values)
 
     def tap(self, name: str, value: str) -> None:
-        if self._tapped:
+        if self.tapped:
             self._proto.node.append(helper.make_node("Identity", [value], [name]))
             self._proto.output.append(onnx.ValueInfoProto(name=name))
 

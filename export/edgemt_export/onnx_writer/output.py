@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from onnx import TensorProto
 
 from edgemt.engines.base import Floats
+from edgemt.engines.onnx.layout import round_up
 from edgemt_export.model import Matrix, Model
 from edgemt_export.onnx_writer.graph import Graph
 from edgemt_export.onnx_writer.linear import add_bias, round_rows
@@ -45,7 +46,8 @@ def output_graph(graph: Graph, model: Model, shortlisted: bool = False) -> None:
 def worth_screening(model: Model) -> bool:
     output = model.matrices["output"]
     large = output.weight.size >= _MIN_SCREENED_WEIGHTS
-    return output.scales is not None and large and model.width % _BLOCK == 0
+    fits = model.width % _BLOCK == 0 or model.family.is_causal
+    return output.scales is not None and large and fits
 
 
 def screen_graph(graph: Graph, model: Model, shortlisted: bool = False) -> None:
@@ -55,10 +57,13 @@ def screen_graph(graph: Graph, model: Model, shortlisted: bool = False) -> None:
     int8 product sees them, `rounded` and `largest`.
     """
     matrix, states = _rows(model, shortlisted), graph.input("states", "rows", model.width)
+    width = round_up(model.width, _BLOCK)
+    room = width - model.width
+    padded = graph.op("Pad", states, graph.constant([0, 0, 0, room])) if room else states
     # Rotated, the weights are close to normal, with no outliers. Two small rotations, within and
     # across groups of 32, mix as well as a full one and cost next to nothing.
-    across, within = _rotation(model.width // 32), _rotation(32)
-    turned = graph.op("MatMul", graph.reshape(states, 0, -1, 32), graph.constant(within))
+    across, within = _rotation(width // 32), _rotation(32)
+    turned = graph.op("MatMul", graph.reshape(padded, 0, -1, 32), graph.constant(within))
     turned = graph.reshape(graph.op("MatMul", graph.constant(across), turned), 0, -1)
     # The kernel's levels are -2 to 1. With inputs that sum to zero they act as -1.5 to 1.5.
     turned = graph.op("Sub", turned, graph.op("ReduceMean", turned, graph.constant([1])))
@@ -66,11 +71,12 @@ def screen_graph(graph: Graph, model: Model, shortlisted: bool = False) -> None:
     parts, variances = [], []
     for rows in _parts(matrix, _MAX_PART_BYTES // 4):
         weight = restored(Matrix(weight=matrix.weight[rows], scales=_scales(matrix)[rows]))
+        weight = np.pad(weight, [(0, 0), (0, room)])
         weight = across @ (weight.reshape(-1, 32) @ within).reshape(len(weight), -1, 32)
         packed, scales, variance = _round_to_2_bits(weight.reshape(len(weight), -1))
         variances.append(variance)
-        constants = graph.constant(packed), graph.constant(scales.repeat(model.width // _BLOCK))
-        shape = {"K": model.width, "N": len(packed), "bits": 2, "block_size": _BLOCK}
+        constants = graph.constant(packed), graph.constant(scales.repeat(width // _BLOCK))
+        shape = {"K": width, "N": len(packed), "bits": 2, "block_size": _BLOCK}
         parts.append(graph.op("MatMulNBits", turned, *constants, accuracy_level=4, **shape))
     logits = _logits(graph, matrix, parts, shortlisted)
 

@@ -1,11 +1,15 @@
 """Engines turn token ids into token ids. Everything about text happens above them."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgemt.bundle import Bundle
 from edgemt.engines.base import Engine
 from edgemt.errors import BundleError, needs_extra
 from edgemt.tokenizer import Conventions
+
+if TYPE_CHECKING:
+    from edgemt.engines.onnx.engine import OnnxEngine
 
 ENGINES = ("onnx", "ct2")
 
@@ -28,6 +32,14 @@ def load_engine(name: str, folder: Path, conventions: Conventions, threads: int)
         with needs_extra("ct2"):
             from edgemt.engines.ct2 import Ct2Engine
         return Ct2Engine(folder, conventions, threads)
+    return load_onnx(folder, conventions, threads)
+
+
+def load_onnx(folder: Path, conventions: Conventions, threads: int) -> "OnnxEngine":
+    if conventions.causal:
+        from edgemt.engines.onnx.causal.engine import CausalEngine
+
+        return CausalEngine(folder, conventions, threads)
     from edgemt.engines.onnx.engine import OnnxEngine
 
     return OnnxEngine(folder, conventions, threads)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -22,6 +23,7 @@ Ids = NDArray[np.int64]
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Request:
+    # Empty for a decoder-only model, whose whole prompt is the prefix.
     source: Sequence[int]
     # Forced at the start of the output. The hypothesis and the limit leave it out.
     prefix: Sequence[int] = ()
@@ -37,6 +39,8 @@ class Request:
 class Search:
     beam: int = 1
     banned: Sequence[int] = ()
+    # For a decoder-only model: further ids that end an output, and stay in it.
+    ends: Sequence[int] = ()
     align: bool = False
     # A rare request, such as a retry: not worth loading more weights to speed it up.
     is_occasional: bool = False
@@ -60,8 +64,8 @@ class Hypothesis:
 
     ids: Sequence[int]
     log_prob: float
-    ended_by: Literal["end_token", "limit"]
-    # Attention of each output token over the source, [len(ids), len(source)].
+    ended_by: Literal["end_token", "stop_token", "limit"]
+    # Attention of each output token over the source or prompt, [len(ids), its length].
     alignment: Floats | None = None
 
     @property
@@ -72,7 +76,7 @@ class Hypothesis:
 
 @dataclass(frozen=True, slots=True)
 class Forced:
-    """A source with a given output, which includes its prefix and its end token."""
+    """A source or prompt with a given output, which includes its prefix and its end token."""
 
     source: Sequence[int]
     target: Sequence[int]
@@ -93,7 +97,7 @@ class Engine(ABC):
         """The best output for each request, in the order given."""
         self._refuse_unsupported(search)
         batches = plan_batches(
-            [len(request.source) for request in requests],
+            [len(request.source or request.prefix) for request in requests],
             kinds=[self.kind(request) for request in requests],
             max_tokens=self.batch_tokens // search.beam,
             workers=max(1, self._cores.idle),
@@ -113,6 +117,25 @@ class Engine(ABC):
         with self._cores.one(calls.poll):
             return [self.score_pair(pair) for pair in pairs]
 
+    def embed(self, sequences: Sequence[Sequence[int]]) -> Floats:
+        """The mean of each sequence's input embeddings, [sequences, width]. Zeros for no ids."""
+        flat = np.fromiter(chain([0], *sequences), np.int64)
+        tokens, places = np.unique(flat, return_inverse=True)
+        rows = self.embedding_rows(tokens)
+        means = np.empty((len(sequences), rows.shape[1]), np.float32)
+        lengths = np.array([len(ids) for ids in sequences], np.int64)
+        starts = 1 + np.cumsum(lengths) - lengths
+        for length in np.unique(lengths).tolist():  # Equal lengths are summed a token at a time.
+            equal = np.flatnonzero(lengths == length)
+            total = np.zeros((len(equal), rows.shape[1]), np.float32)
+            for offset in range(length):
+                total += rows[places[starts[equal] + offset]]
+            means[equal] = total / max(length, 1)
+        return means
+
+    def embedding_rows(self, ids: Ids) -> Floats:
+        raise InputError("Only the engine of a decoder-only model gives embeddings.")
+
     def kind(self, request: Request) -> tuple[int, ...]:
         """What the requests of one batch must have in common."""
         return len(request.prefix), -request.max_tokens
@@ -125,15 +148,20 @@ class Engine(ABC):
     def score_pair(self, pair: Forced) -> Floats: ...
 
     def hypothesis(
-        self, ids: Sequence[int], log_prob: float, alignment: Floats | None = None
+        self,
+        ids: Sequence[int],
+        log_prob: float,
+        alignment: Floats | None = None,
+        ends: Sequence[int] = (),
     ) -> Hypothesis:
         """Wraps generated ids, which may or may not close with the end token."""
         ended = bool(ids) and ids[-1] == self.conventions.end
+        stopped = bool(ids) and ids[-1] in ends
         length = len(ids) - ended
         return Hypothesis(
             ids=ids[:length],
             log_prob=log_prob,
-            ended_by="end_token" if ended else "limit",
+            ended_by="end_token" if ended else "stop_token" if stopped else "limit",
             alignment=None if alignment is None else alignment[:length],
         )
 

@@ -11,6 +11,8 @@ from edgemt.engines.base import GREEDY, Floats, Ids, Request, Search
 from edgemt.sampling import Sampling
 
 Poll = Callable[[], None]
+# The token that ends a path, or all those that do.
+End = int | Ids
 
 
 class Stepper(Protocol):
@@ -37,15 +39,16 @@ class Path:
 
 def find_paths(model: Stepper, requests: Sequence[Request], end: int, search: Search) -> list[Path]:
     limits = [request.max_tokens for request in requests]
+    ends = np.array([end, *search.ends]) if search.ends else end
     if search.sampling:
         keys = [request.key for request in requests]
-        return sample(model, limits, end, search.sampling, keys, search.poll)
+        return sample(model, limits, ends, search.sampling, keys, search.poll)
     if search.beam > 1:
-        return beam(model, limits, end, search.beam, search.poll)
-    return greedy(model, limits, end, search.poll)
+        return beam(model, limits, ends, search.beam, search.poll)
+    return greedy(model, limits, ends, search.poll)
 
 
-def greedy(model: Stepper, limits: Sequence[int], end: int, poll: Poll = GREEDY.poll) -> list[Path]:
+def greedy(model: Stepper, limits: Sequence[int], end: End, poll: Poll = GREEDY.poll) -> list[Path]:
     limit = np.asarray(limits)
     ids = np.zeros((len(limit), limit.max()), np.int64)
     log_probs = np.zeros(len(limit))
@@ -57,7 +60,7 @@ def greedy(model: Stepper, limits: Sequence[int], end: int, poll: Poll = GREEDY.
         tokens = best[:, 0, 0]
         ids[live, step] = tokens
         log_probs[live] += scores[:, 0, 0]
-        done = (tokens == end) | (limit == step + 1)
+        done = _is_end(tokens, end) | (limit == step + 1)
         if done.any():
             lengths[live[done]] = step + 1
             if done.all():
@@ -75,7 +78,7 @@ def greedy(model: Stepper, limits: Sequence[int], end: int, poll: Poll = GREEDY.
 def sample(
     model: Stepper,
     limits: Sequence[int],
-    end: int,
+    end: End,
     sampling: Sampling,
     keys: Sequence[Sequence[int]],
     poll: Poll = GREEDY.poll,
@@ -107,7 +110,7 @@ class _Sampler:
 
 
 def beam(
-    model: Stepper, limits: Sequence[int], end: int, width: int, poll: Poll = GREEDY.poll
+    model: Stepper, limits: Sequence[int], end: End, width: int, poll: Poll = GREEDY.poll
 ) -> list[Path]:
     """The best path by log-probability per token.
 
@@ -131,7 +134,7 @@ def beam(
         latest = np.stack([tokens, parents], axis=-1)[:, :, None]
         history = np.concatenate([history[rows, parents], latest], axis=2)
 
-        ends = (tokens == end) | (limit == step + 1)[:, None]
+        ends = _is_end(tokens, end) | (limit == step + 1)[:, None]
         for row, rank in np.argwhere(ends[:, :width]).tolist():
             ids, beams = history[row, rank].T.tolist()
             ended[live[row]].append(Path(ids, beams, float(totals[row, rank])))
@@ -153,6 +156,10 @@ def beam(
         scores, history = totals[rows, going], history[rows, going]
         model.advance(tokens[rows, going], parents[rows, going])
     return [max(paths, key=_per_token) for paths in ended]
+
+
+def _is_end(tokens: Ids, end: End) -> NDArray[np.bool_]:
+    return np.isin(tokens, end) if isinstance(end, np.ndarray) else np.equal(tokens, end)
 
 
 def _per_token(path: Path) -> float:

@@ -16,12 +16,22 @@ from edgemt.engines.base import Floats
 from edgemt.engines.onnx.layout import DECODER, ENCODER, adapter_file
 from edgemt.errors import InputError
 
+_SOFT_IDS, _SOFT_VECTORS = "decoder.embedding/ids", "decoder.embedding/vectors"
+
 
 @dataclass(frozen=True, slots=True)
 class Adapter:
     """By graph and by input. On disk it is one flat array, and a list of shapes."""
 
     inputs: Mapping[str, Mapping[str, Floats]]
+
+    @property
+    def soft_prompt(self) -> Mapping[int, Floats]:
+        """The vectors that stand in for the embeddings of marked tokens, by the tokens' ids."""
+        arrays = self.inputs[DECODER]
+        if _SOFT_IDS not in arrays:
+            return {}
+        return dict(zip(map(int, arrays[_SOFT_IDS]), arrays[_SOFT_VECTORS], strict=True))
 
     @classmethod
     def load(cls, folder: Path, name: str) -> "Adapter":
@@ -35,11 +45,11 @@ class Adapter:
         return cls(inputs)
 
     def save(self, folder: Path, name: str, halved: bool) -> None:
-        """`halved` stores float16, where the values fit it."""
+        """`halved` stores float16, where the values fit it. A soft prompt's ids do not."""
         graphs = self.inputs.items()
         flat = np.concatenate([array.ravel() for _, arrays in graphs for array in arrays.values()])
         fits = np.abs(flat).max() <= np.finfo(np.float16).max
-        stored = flat.astype(np.float16 if halved and fits else np.float32)
+        stored = flat.astype(np.float16 if halved and fits and not self.soft_prompt else np.float32)
         np.save(adapter_file(folder, name, "npy"), stored)
         shapes = {graph: {key: arrays[key].shape for key in arrays} for graph, arrays in graphs}
         adapter_file(folder, name, "shapes.json").write_text(json.dumps(shapes), "utf-8")

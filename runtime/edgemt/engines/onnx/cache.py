@@ -20,20 +20,27 @@ _BEAM_STEPS_AHEAD = 6
 
 
 class Cache:
-    """Starts with room for `forced` tokens in each sentence, each seeing those before it."""
+    """Starts with the tokens of one run, which begin at `first_slot` and see what `mask` shows."""
 
-    def __init__(self, network: Network, sentences: int, forced: int) -> None:
-        slots = np.arange(round_up(forced + _STEPS_AHEAD, LANES))
-        self.arrays = network.empty_arrays(sentences, len(slots))
-        self.positions = np.tile(slots, (sentences, 1))
-        self.mask = np.tile(as_mask(slots > slots[:forced, None]), (sentences, 1, 1))
+    def __init__(self, arrays: list[Floats], mask: Floats, first_slot: Ids) -> None:
+        sentences, tokens, slots = mask.shape
+        self.arrays, self.mask = arrays, mask
         # Where each sentence's latest tokens go.
-        self.first_slot = np.zeros(sentences, np.int64)
-        self.position = forced - 1
-        self._latest = forced
-        self._free = len(slots) - forced
+        self.first_slot = first_slot
+        # Of each slot and of the latest tokens, where all sentences began with as many.
+        self.positions = np.tile(np.arange(slots), (sentences, 1))
+        self.position = int(first_slot.max()) + tokens - 1
+        self._latest = tokens
+        self._free = slots - self.position - 1
         self._rows = np.arange(sentences)
         self._spare: Floats = np.empty(0, np.float32)
+
+    @classmethod
+    def for_forced(cls, network: Network, sentences: int, forced: int) -> "Cache":
+        """With room for `forced` tokens in each sentence, each seeing those before it."""
+        slots = np.arange(round_up(forced + _STEPS_AHEAD, LANES))
+        mask = np.tile(as_mask(slots > slots[:forced, None]), (sentences, 1, 1))
+        return cls(network.empty_arrays(sentences, len(slots)), mask, np.zeros(sentences, np.int64))
 
     def extend(self, beams: int, parents: Ids | None) -> bool:
         """Gives each beam a slot at the next position. Says whether any array was replaced."""
@@ -86,7 +93,8 @@ class Cache:
         """Fresh memory costs a page fault every 4 KB, so each array moves into the last one's."""
         size = math.prod(shape)
         buffer = self._spare if self._spare.size >= size else np.empty(2 * size, np.float32)
-        self._spare = np.ravel(outgoing if outgoing.base is None else outgoing.base)
+        base = outgoing.base  # One with more axes than its view holds the other arrays too.
+        self._spare = np.ravel(outgoing if base is None or base.ndim > outgoing.ndim else base)
         return buffer[:size].reshape(shape)
 
 

@@ -28,7 +28,7 @@ class Decoding:
         padding = np.arange(self._memory[0].shape[2]) >= lengths[:, None]
         self._source_mask = as_mask(padding)[:, None, None]
         self._sentences = np.arange(len(sources))
-        self._cache = Cache(network, *forced.shape)
+        self._cache = Cache.for_forced(network, *forced.shape)
         # For each step, the sentences still going and their attention, [sentences, beams, source].
         self._attention: list[tuple[Ids, Floats]] = []
 

@@ -37,14 +37,16 @@ class Stored:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Layout:
+    # Those of the keys and values.
     decoder_heads: int
     decoder_head_width: int
     decoder_layers: int
     has_screen: bool
-    source_embedding: Stored
+    # None for a decoder-only model.
+    source_embedding: Stored | None
     target_embedding: Stored
     output: Stored
-    # With any, the adapted graphs run in place of the plain ones.
+    # With any, an encoder-decoder model runs the adapted graphs in place of the plain ones.
     adapters: Sequence[str] = ()
     has_shortlist: bool = False
 

@@ -21,13 +21,16 @@ class Network:
     def __init__(self, folder: Path) -> None:
         self.layout = layout = Layout.load(folder)
         weights = WeightsFile(folder / WEIGHTS)
-        self.source_embedding = Table(weights, layout.source_embedding)
         self.target_embedding = Table(weights, layout.target_embedding)
         self.adapters = Adapters(folder, layout.adapters)
-        self.encoder, self.decoder = (
-            Session(folder / (adapted(graph) if layout.adapters else graph))
-            for graph in (ENCODER, DECODER)
-        )
+        if layout.source_embedding is None:
+            self.decoder = Session(folder / DECODER)
+        else:
+            self.source_embedding = Table(weights, layout.source_embedding)
+            self.encoder, self.decoder = (
+                Session(folder / (adapted(graph) if layout.adapters else graph))
+                for graph in (ENCODER, DECODER)
+            )
         self.output = OutputLayer(folder, layout, Table(weights, layout.output))
         # Sees everything that the graphs put out. The exporter measures activations with it.
         self.observe: Callable[[Arrays], None] = lambda outputs: None

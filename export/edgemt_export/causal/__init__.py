@@ -1,0 +1,1 @@
+"""Decoder-only models: the Llama architecture for bundles, and others through transformers."""
