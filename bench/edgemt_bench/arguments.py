@@ -3,10 +3,14 @@
 import argparse
 import math
 from pathlib import Path
+from typing import Any
 
 from edgemt.console import positive
 from edgemt.engines import ENGINES
-from edgemt_bench.layouts import BATCH_SIZES
+from edgemt.prompting.options import EXAMPLES, SELECTORS, TEMPLATES
+from edgemt_bench.setups import CONTEXTS, NO_EXAMPLES
+
+_SEVERAL: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
 
 
 def measure_parser() -> argparse.ArgumentParser:
@@ -18,6 +22,7 @@ def measure_parser() -> argparse.ArgumentParser:
     add = parser.add_argument_group("systems").add_argument
     add("models", nargs="+", metavar="MODEL", help="bundles, or one checkpoint to run as it is")
     add("--engine", choices=ENGINES, help="default: each engine that a bundle holds")
+    add("--adapter", **_SEVERAL, metavar="NAME", help="a system for each; base stands for none")
     add("--original", action="store_true", help="add the checkpoint, in transformers")
     add("--device", choices=("cpu", "cuda"), help="where the original runs (default: cpu)")
     add("--stock-ct2", action="store_true", help="add CTranslate2's own int8 conversion")
@@ -32,9 +37,19 @@ def measure_parser() -> argparse.ArgumentParser:
         "--source": "one sentence a line; several files are scored as domains too",
         "--reference": "a translation of each line",
         "--domains": "a label for each line",
+        "--documents": "the id of each line's document",
+        "--train": "training data (a PREFIX, or a file of pairs) to look for the test set in",
     }.items():
-        add(name, type=Path, nargs="+", action="extend", default=[], metavar="FILE", help=meaning)
+        add(name, type=Path, **_SEVERAL, metavar="FILE", help=meaning)
     add("--limit", type=positive, metavar="N", help="use the first N lines of each file")
+
+    add = parser.add_argument_group("language models (a system for each value)").add_argument
+    add("--selector", choices=(NO_EXAMPLES, *SELECTORS), **_SEVERAL, help="how examples are chosen")
+    add("--memory", type=Path, **_SEVERAL, metavar="FILE", help="pairs to choose examples from")
+    add("--context", choices=CONTEXTS, **_SEVERAL, help="the document's earlier translations")
+    add("--examples", type=positive, metavar="N", help=f"at most (default: {EXAMPLES})")
+    add("--template", choices=TEMPLATES)
+    add("--instruction", action=argparse.BooleanOptionalAction, help="state the task in words")
 
     add = parser.add_argument_group("measuring").add_argument
     add("--threads", type=positive, default=1, metavar="N", help="for each system (default: 1)")
@@ -59,9 +74,9 @@ def measure_parser() -> argparse.ArgumentParser:
         "--ct2-batch",
         type=positive,
         nargs="+",
-        default=BATCH_SIZES,
+        default=(),
         metavar="N",
-        help=f"batch sizes for stock CTranslate2 to try (default: {BATCH_SIZES})",
+        help="batch sizes for stock CTranslate2 to try (default: several)",
     )
     _add_results(parser)
     return parser

@@ -4,7 +4,7 @@ import sys
 import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 from edgemt import console
@@ -12,6 +12,7 @@ from edgemt.errors import InputError
 from edgemt.files import replacing
 from edgemt_bench.arguments import compare_parser, measure_parser
 from edgemt_bench.lineup import line_up
+from edgemt_bench.overlap import measure_overlap, sides
 from edgemt_bench.processes import Bench
 from edgemt_bench.report import Report, Settings, join
 
@@ -34,22 +35,28 @@ def _measure(args: Namespace) -> int:
     from edgemt_bench.rounds import run_rounds
     from edgemt_bench.summary import choose_baseline
 
-    _check_outputs(args, [*args.source, *args.reference, *args.domains])
+    corpora = list(dict.fromkeys([*args.memory, *args.train]))
+    inputs = [*args.source, *args.reference, *args.domains, *args.documents, *corpora]
+    _check_outputs(args, inputs)
     with tempfile.TemporaryDirectory() as scratch:
         data, systems = line_up(args, Path(scratch))
         choose_baseline(systems, args.baseline)  # A misspelt name should not cost a whole run.
+        pair = data.source, data.target
+        _check_outputs(args, [path for it in corpora for code in pair for path in sides(it, code)])
+        overlaps = [found for corpus in corpora for found in measure_overlap(data, corpus)]
+        has_same_prompts = any(system.kind == "stock_generator" for system in systems)
         latency_sentences = min(args.latency_sentences, len(data.filled_rows))
         settings = Settings(
             threads=args.threads,
             beam=args.beam,
-            raw=args.raw or bool(args.forced_tokens),
+            raw=args.raw or bool(args.forced_tokens) or has_same_prompts,
             forced_tokens=args.forced_tokens,
             rounds=args.rounds,
             latency_sentences=0 if args.only == "batches" else latency_sentences,
             batches=args.only != "latency",
         )
         run = run_rounds(Bench(data, settings), systems, args.ct2_batch)
-    return _show(Report(data, [run]), args)
+    return _show(Report(data, [replace(run, overlaps=overlaps)]), args)
 
 
 def _check_outputs(args: Namespace, inputs: Sequence[Path]) -> None:

@@ -9,7 +9,7 @@ from edgemt_bench import quality
 from edgemt_bench.mistakes import Mistake, classify
 from edgemt_bench.quality import Difference, Score, Statistics
 from edgemt_bench.report import Measurement, Report
-from edgemt_bench.testset import TestSet
+from edgemt_bench.testset import TestSet, rows_by
 
 AGREEMENT = "agreement"
 
@@ -61,20 +61,13 @@ def grade_all(report: Report, baseline: Measurement) -> dict[str, Grade]:
 
 
 def rows_by_domain(data: TestSet) -> dict[str, list[int]]:
-    return _rows_by(data.domains)
+    return rows_by(data.domains)
 
 
 def rows_by_length(data: TestSet) -> dict[str, list[int]]:
     lengths = [len(TOKEN.findall(sentence)) for sentence in data.sentences]
-    found = _rows_by([next(k for k, most in _LENGTHS.items() if n <= most) for n in lengths])
+    found = rows_by([next(k for k, most in _LENGTHS.items() if n <= most) for n in lengths])
     return {label: found[label] for label in _LENGTHS if label in found}
-
-
-def _rows_by(labels: Sequence[str]) -> dict[str, list[int]]:
-    groups: dict[str, list[int]] = {}
-    for row, label in enumerate(labels):
-        groups.setdefault(label, []).append(row)
-    return groups
 
 
 def _grade(

@@ -11,7 +11,8 @@ from edgemt_bench.testset import spread
 
 Layout = Mapping[str, int]
 
-BATCH_SIZES = (16, 32, 64, 128)
+# By the kinds of system that are searched. A Generator reads prompts of unequal lengths slowly.
+BATCH_SIZES = {"stock_ct2": (16, 32, 64, 128), "stock_generator": (1, 4, 16)}
 _SENTENCES_ALONE = 16
 _SENTENCES_BATCHED = 256
 

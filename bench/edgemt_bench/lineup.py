@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
@@ -13,6 +14,7 @@ from edgemt.loading import Model
 from edgemt.models import Models
 from edgemt.routes import Route
 from edgemt.store import open_bundle, store_path
+from edgemt_bench.setups import check_setups, with_adapters, with_prompts
 from edgemt_bench.systems import System, bundle_systems
 from edgemt_bench.testset import TestSet, check_sentences, read_test_set
 
@@ -21,8 +23,8 @@ if TYPE_CHECKING:
 
 
 def line_up(args: Namespace, scratch: Path) -> tuple[TestSet, list[System]]:
-    if not args.source and (args.reference or args.domains):
-        raise InputError("--reference and --domains go with --source. Give that file too.")
+    if not args.source and (args.reference or args.domains or args.documents):
+        raise InputError("--reference, --domains and --documents go with --source. Give that too.")
     is_checkpoint = len(args.models) == 1 and _is_checkpoint(args.models[0])
     if is_checkpoint and not args.source:
         raise BundleError(
@@ -47,7 +49,8 @@ def line_up(args: Namespace, scratch: Path) -> tuple[TestSet, list[System]]:
     peers = None if bundles else open_peers(source, target)
     if args.source:
         pair = _pair(peers.routes if peers else bundles[0].routes, source, target)
-        data = read_test_set(pair, args.source, args.reference, args.domains, args.limit)
+        files = args.source, args.reference, args.domains
+        data = read_test_set(pair, *files, args.limit, args.documents)
     else:
         data = check_sentences(bundles[0], source, target, args.limit)
         pair = data.source, data.target
@@ -56,13 +59,35 @@ def line_up(args: Namespace, scratch: Path) -> tuple[TestSet, list[System]]:
 
     if has_original or has_others:
         peers = peers or open_peers(*pair)
-        if has_original:
-            systems.append(peers.original(args.device or "cpu"))
-        if args.stock_ct2:
-            systems.append(peers.stock_ct2(pair))
-        if args.optimum:
-            systems.append(peers.optimum(args.optimum, pair))
-    return data, systems
+    if peers and has_original:
+        systems.append(peers.original(args.device or "cpu"))
+    check_setups(args, systems)
+    prompted = [one for system in systems for one in with_prompts(system, args)]
+    lined_up = [one for system in prompted for one in with_adapters(system, args.adapter)]
+    if peers and peers.is_language_model and has_others:
+        return data, lined_up + _generators(peers, systems, data, args)
+    if peers and args.stock_ct2:
+        lined_up.append(peers.stock_ct2(pair))
+    if peers and args.optimum:
+        lined_up.append(peers.optimum(args.optimum, pair))
+    return data, lined_up
+
+
+def _generators(
+    peers: "Peers", systems: Sequence[System], data: TestSet, args: Namespace
+) -> list[System]:
+    """Stock CTranslate2, once for each way in which the first bundle is prompted."""
+    from edgemt_bench.recording import record_prompts
+
+    if not systems or systems[0].kind != "bundle" or not systems[0].reads_prompts:
+        raise InputError("A language model's peer gets the prompts of its bundle. Name that first.")
+    peer = peers.stock_generator()
+    return [
+        replace(theirs, job={**theirs.job, **record_prompts(ours, data, args.beam)})
+        for ours, theirs in zip(
+            with_prompts(systems[0], args), with_prompts(peer, args), strict=True
+        )
+    ]
 
 
 def _is_checkpoint(name: str) -> bool:

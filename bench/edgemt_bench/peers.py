@@ -4,7 +4,8 @@ import hashlib
 import json
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,10 +16,11 @@ from edgemt.errors import InputError, LanguageError, needs_extra
 from edgemt.files import replacing
 from edgemt.routes import Route, find_direction
 from edgemt_bench.processes import run, worker_command
-from edgemt_bench.systems import System, total_bytes
+from edgemt_bench.systems import Kind, System, total_bytes
 
 with needs_extra("export"):
-    from edgemt_export.checkpoints.locate import locate
+    from edgemt_export.adapters import soft_prompt
+    from edgemt_export.checkpoints.locate import locate, locate_base
     from edgemt_export.checkpoints.routes import Pair
     from edgemt_export.checkpoints.tokenizers import read_tokenizer
     from edgemt_export.checkpoints.vocabulary import read_vocabulary
@@ -30,7 +32,10 @@ class Peers:
     def __init__(
         self, name: str, source: str | None, target: str | None, scratch: Path, cache: Path
     ) -> None:
-        self._checkpoint = locate(name)
+        is_soft = Path(name, soft_prompt.CONFIG).is_file()
+        self._soft_prompt = name if is_soft else None
+        self._checkpoint = locate_base(Path(name), soft_prompt.CONFIG) if is_soft else locate(name)
+        self.is_language_model = self._checkpoint.family.is_causal
         self._tokenizer = read_tokenizer(self._checkpoint, Pair(source=source, target=target))
         self._scratch, self._cache = scratch, cache
 
@@ -41,27 +46,30 @@ class Peers:
     def original(self, device: str) -> System:
         self._tokenizer.save(tokenizer := self._scratch / "tokenizer")
         folder = self._checkpoint.adapter or self._checkpoint.folder
+        job = {"folder": str(folder), "tokenizer": str(tokenizer), "device": device}
+        origin = self._checkpoint.origin
+        if self._soft_prompt:
+            origin += f" + {Path(self._soft_prompt).resolve().name}"
         return System(
             name="original",
             kind="original",
-            job={"folder": str(folder), "tokenizer": str(tokenizer), "device": device},
-            details={"model": self._checkpoint.origin, "weights": "float32"},
+            job=job | {"soft_prompt": self._soft_prompt},
+            details={"model": origin, "weights": "float32"},
             disk_bytes=total_bytes(self._weight_files()),
+            reads_prompts=self.is_language_model,
         )
 
     def stock_ct2(self, pair: tuple[str, str]) -> System:
-        _require("ct2", "ctranslate2")
+        job = self._tokenizer_job(pair)
+        return self._system("stock-ct2", "stock_ct2", job, self._by_ct2(), job["sentencepiece"])
 
-        def convert(output: Path) -> None:
-            _require("train", "torch", "transformers")
-            converter = [sys.executable, "-m", "ctranslate2.converters.transformers"]
-            paths = ["--model", str(self._checkpoint.folder), "--output_dir", str(output)]
-            run("CTranslate2's converter", [*converter, *paths, "--quantization", "int8"])
-
-        job, size = self._converted("stock-ct2", metadata.version("ctranslate2"), convert, pair)
-        return System(
-            name="stock-ct2", kind="stock_ct2", job=job, details=self._int8, disk_bytes=size
-        )
+    def stock_generator(self) -> System:
+        """Its job still lacks the prompts."""
+        tokenizer = self._checkpoint.tokenizer_folder / "tokenizer.json"
+        if not tokenizer.is_file():
+            raise InputError(f"stock-ct2 needs {tokenizer}. Save the tokenizer with transformers.")
+        job = {"tokenizer": str(tokenizer)}
+        return self._system("stock-ct2", "stock_generator", job, self._by_ct2(), str(tokenizer))
 
     def optimum(self, python: str, pair: tuple[str, str]) -> System:
         if not shutil.which(python):
@@ -71,30 +79,42 @@ class Peers:
             command = worker_command(python, "optimum_onnx")
             run("optimum's export", [*command, self._checkpoint.folder, output])
 
-        job, size = self._converted("optimum", str(Path(python).absolute()), convert, pair)
+        job = self._tokenizer_job(pair)
+        folder = self._converted("optimum", str(Path(python).absolute()), convert)
+        system = self._system("optimum", "optimum_onnx", job, folder, job["sentencepiece"])
+        return replace(system, python=python)
+
+    def _system(
+        self, name: str, kind: Kind, job: Mapping[str, Any], folder: Path, tokenizer: str
+    ) -> System:
         return System(
-            name="optimum",
-            kind="optimum_onnx",
-            job=job,
-            details=self._int8,
-            disk_bytes=size,
-            python=python,
+            name=name,
+            kind=kind,
+            job={**job, "folder": str(folder)},
+            details={"model": self._checkpoint.origin, "weights": "int8"},
+            disk_bytes=total_bytes([*folder.iterdir(), Path(tokenizer)]),
+            reads_prompts=self.is_language_model,
         )
 
-    @property
-    def _int8(self) -> dict[str, str]:
-        return {"model": self._checkpoint.origin, "weights": "int8"}
+    def _by_ct2(self) -> Path:
+        _require("ct2", "ctranslate2")
 
-    def _converted(
-        self, name: str, version: str, convert: Callable[[Path], None], pair: tuple[str, str]
-    ) -> tuple[dict[str, Any], int]:
-        """The worker's job, and the bytes that it needs on disk."""
+        def convert(output: Path) -> None:
+            _require("train", "torch", "transformers")
+            converter = [sys.executable, "-m", "ctranslate2.converters.transformers"]
+            paths = ["--model", str(self._checkpoint.folder), "--output_dir", str(output)]
+            run("CTranslate2's converter", [*converter, *paths, "--quantization", "int8"])
+
+        return self._converted("stock-ct2", metadata.version("ctranslate2"), convert)
+
+    def _converted(self, name: str, version: str, convert: Callable[[Path], None]) -> Path:
+        if self._soft_prompt:
+            raise InputError(f"{name} cannot run a soft prompt. Give its base with --checkpoint.")
         if self._checkpoint.adapter:
             raise InputError(
                 f"{name} cannot convert an adapter. Merge it into its base with peft, "
                 f"and give that folder with --checkpoint."
             )
-        job = self._tokenizer_job(pair)
         files = sorted(self._checkpoint.folder.iterdir())
         stamps = [(str(file.resolve()), file.stat().st_mtime_ns) for file in files]
         key = hashlib.sha256(repr((version, stamps)).encode()).hexdigest()[:16]
@@ -103,8 +123,7 @@ class Peers:
             note(f"Converting {self._checkpoint.origin} for {name}, once, into {folder}")
             with replacing(folder) as draft:
                 convert(draft)
-        size = total_bytes([*folder.iterdir(), Path(job["sentencepiece"])])
-        return job | {"folder": str(folder)}, size
+        return folder
 
     def _tokenizer_job(self, pair: tuple[str, str]) -> dict[str, Any]:
         """The tokenizer in terms that need nothing of edgemt."""

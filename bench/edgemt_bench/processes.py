@@ -44,13 +44,13 @@ class Bench:
         sentences = self.data.sentences
         job = {
             **asdict(self.settings),
+            **self.data.job,
             **system.job,
             **layout,
             "worker": system.kind,
-            "source": self.data.source,
-            "target": self.data.target,
-            "first": min(filter(str.strip, sentences), key=len),
-            "sentences": [sentences[row] for row in rows],
+            "reads_prompts": system.reads_prompts,
+            "first": min(self.data.filled_rows, key=lambda row: len(sentences[row])),
+            "rows": rows,
             "alone": alone,
         }
         with tempfile.TemporaryDirectory() as folder:

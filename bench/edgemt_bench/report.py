@@ -8,9 +8,10 @@ from typing import Any
 
 from edgemt.errors import InputError
 from edgemt.files import replacing
+from edgemt_bench.overlap import Overlap
 from edgemt_bench.testset import TestSet
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -67,11 +68,15 @@ class Run:
     versions: Mapping[str, str]
     settings: Settings
     systems: Sequence[Measurement]
+    # With each memory and each training corpus that was named.
+    overlaps: Sequence[Overlap] = ()
 
     @classmethod
     def from_json(cls, fields: Mapping[str, Any]) -> "Run":
         systems = [Measurement.from_json(system) for system in fields["systems"]]
-        return cls(**{**fields, "settings": Settings(**fields["settings"]), "systems": systems})
+        overlaps = [Overlap(**overlap) for overlap in fields.get("overlaps", ())]
+        parts = {"settings": Settings(**fields["settings"]), "systems": systems}
+        return cls(**{**fields, **parts, "overlaps": overlaps})
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from edgemt.console import note
-from edgemt_bench.layouts import Layouts, search_layouts
+from edgemt_bench.layouts import BATCH_SIZES, Layouts, search_layouts
 from edgemt_bench.machine import describe_machine
 from edgemt_bench.processes import Bench, Result
 from edgemt_bench.report import Measurement, Run
@@ -17,17 +17,19 @@ from edgemt_bench.workers.harness import versions
 def run_rounds(bench: Bench, systems: Sequence[System], ct2_batch_sizes: Sequence[int]) -> Run:
     settings, rows = bench.settings, bench.data.filled_rows
     layouts = {
-        each.name: search_layouts(bench, each, ct2_batch_sizes)
-        if each.kind == "stock_ct2"
+        each.name: search_layouts(bench, each, ct2_batch_sizes or BATCH_SIZES[each.kind])
+        if each.kind in BATCH_SIZES
         else Layouts()
         for each in systems
     }
     single: dict[str, list[Result]] = {system.name: [] for system in systems}
     batched: dict[str, list[Result]] = {system.name: [] for system in systems}
-    sample = spread(rows, settings.latency_sentences)
+    # A document is read from its beginning, and in order.
+    in_order, count = bool(bench.data.documents), settings.latency_sentences
+    sample = rows[:count] if in_order else spread(rows, count)
     for number in range(settings.rounds):
         turns = systems[::-1] if number % 2 else systems
-        order = random.Random(number).sample(rows, len(rows)) if number else rows
+        order = random.Random(number).sample(rows, len(rows)) if number and not in_order else rows
         for system in turns if sample else ():
             note(f"Round {number + 1} of {settings.rounds}: {system.name}, one at a time")
             layout = layouts[system.name].single
@@ -86,7 +88,9 @@ def _measurement(
         batched=[result.timing for result in batched],
         outputs=outputs if is_scored else [],
         same_output=same_output(
-            [result.outputs for result in single], [result.outputs for result in batched]
+            [result.outputs for result in single],
+            # Documents are never shuffled.
+            [result.outputs for result in (batched[:1] if data.documents else batched)],
         ),
         trials=layouts.trials,
     )

@@ -12,7 +12,7 @@ from edgemt_bench.systems import System
 
 S = TypeVar("S", System, Measurement)
 
-_BASELINE_KINDS = ("original", "stock_ct2", "optimum_onnx", "bundle")
+_BASELINE_KINDS = ("original", "stock_ct2", "stock_generator", "optimum_onnx", "bundle")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -11,16 +11,21 @@ from edgemt.engines import ENGINES
 from edgemt.errors import BundleError
 from edgemt_bench.report import distinct
 
+# A system's module in `workers`.
+Kind = Literal["bundle", "original", "stock_ct2", "stock_generator", "optimum_onnx"]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class System:
     name: str
-    # Its module in `workers`.
-    kind: Literal["bundle", "original", "stock_ct2", "optimum_onnx"]
+    kind: Kind
     job: Mapping[str, Any]
     details: Mapping[str, str]
     disk_bytes: int
     python: str = sys.executable
+    adapters: Sequence[str] = ()
+    # Whether it is a language model.
+    reads_prompts: bool = False
 
 
 def bundle_systems(bundles: Sequence[Bundle], engine: str | None) -> list[System]:
@@ -44,6 +49,8 @@ def bundle_systems(bundles: Sequence[Bundle], engine: str | None) -> list[System
                     job={"folder": str(bundle.path), "engine": name},
                     details={"model": manifest.origin, "weights": manifest.engines[name]},
                     disk_bytes=total_bytes(bundle.path / file for file in needed),
+                    adapters=tuple(manifest.adapters) if name == "onnx" else (),
+                    reads_prompts=bool(bundle.conventions.causal),
                 )
             )
     return systems

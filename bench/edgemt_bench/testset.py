@@ -4,8 +4,9 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from edgemt import languages
 from edgemt.bundle import Bundle
@@ -27,6 +28,8 @@ class TestSet:
     # Each of these is empty, or has an entry for every sentence.
     references: Sequence[str] = ()
     domains: Sequence[str] = ()
+    # Neighbours with the same number are of one document.
+    documents: Sequence[int] = ()
     # What the float32 model wrote when the bundle was exported.
     originals: Sequence[str] = ()
 
@@ -40,6 +43,12 @@ class TestSet:
         """No system is asked to translate a blank line."""
         return [row for row, sentence in enumerate(self.sentences) if sentence.strip()]
 
+    @property
+    def job(self) -> dict[str, Any]:
+        """What a worker must know of it."""
+        names = ("source", "target", "sentences", "references", "documents")
+        return {name: getattr(self, name) for name in names}
+
 
 def read_test_set(
     pair: tuple[str, str],
@@ -47,6 +56,7 @@ def read_test_set(
     references: Sequence[Path],
     domains: Sequence[Path],
     limit: int | None,
+    documents: Sequence[Path] = (),
 ) -> TestSet:
     """Takes the first `limit` lines of each file. Without labels, each file is a domain."""
     sides = [_read(path) for path in sources]
@@ -67,9 +77,10 @@ def read_test_set(
             joined += lines[:limit]
         return joined
 
-    names = _short_names(sources)
+    names = [short_name(path) for path in sources]
     by_file = [name for name, side in zip(names, sides, strict=True) for _ in side[:limit]]
     labels = [label.strip() or "unlabelled" for label in beside(domains, "--domains")]
+    ids = zip(by_file, beside(documents, "--documents"), strict=False)
     return TestSet(
         name=", ".join(names),
         source=pair[0],
@@ -77,6 +88,7 @@ def read_test_set(
         sentences=[line for side in sides for line in side[:limit]],
         references=beside(references, "--reference"),
         domains=labels or (by_file if len(sources) > 1 else ()),
+        documents=[number for number, (_, lines) in enumerate(groupby(ids)) for _ in lines],
     )
 
 
@@ -112,6 +124,13 @@ def spread(items: Sequence[T], count: int) -> list[T]:
     return [items[step * len(items) // count] for step in range(count)]
 
 
+def rows_by(labels: Sequence[str]) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for row, label in enumerate(labels):
+        groups.setdefault(label, []).append(row)
+    return groups
+
+
 def _read(path: Path, keep: int = 0) -> list[str]:
     """Leaves out the blank lines at the end, except among the first `keep`."""
     lines = [line.rstrip() for line in read_lines(path)]
@@ -120,6 +139,6 @@ def _read(path: Path, keep: int = 0) -> list[str]:
     return lines
 
 
-def _short_names(paths: Sequence[Path]) -> list[str]:
+def short_name(path: Path) -> str:
     """Reports get passed around, so they hold only the end of a path."""
-    return [Path(*path.resolve().parts[-2:]).as_posix() for path in paths]
+    return Path(*path.resolve().parts[-2:]).as_posix()

@@ -9,7 +9,8 @@ from edgemt_bench.mistakes import Mistake, classify
 from edgemt_bench.report import Report, describe_data
 from edgemt_bench.summary import Summary
 from edgemt_bench.views.plot import Point, plot
-from edgemt_bench.views.tables import Table, conditions, tables
+from edgemt_bench.views.table import Table
+from edgemt_bench.views.tables import conditions, tables
 
 
 def page(report: Report, summary: Summary) -> str:

@@ -1,23 +1,14 @@
 """The tables that the terminal and the page both show."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 
 from edgemt_bench.grading import AGREEMENT, Grade, rows_by_domain, rows_by_length, standard
 from edgemt_bench.mistakes import Mistake
 from edgemt_bench.report import Report, Run, describe_data
 from edgemt_bench.speed import Speed, Spread
 from edgemt_bench.summary import Figures, Summary
-
-Cells = Mapping[str, str]
-
-
-@dataclass(frozen=True, slots=True)
-class Table:
-    title: str
-    # The first row names the columns.
-    rows: Sequence[Sequence[str]]
-    notes: Sequence[str] = ()
+from edgemt_bench.views.examples import matrix, overlap
+from edgemt_bench.views.table import Cells, Table, by_name
 
 
 def conditions(report: Report) -> list[str]:
@@ -44,14 +35,16 @@ def tables(report: Report, summary: Summary) -> list[Table]:
         _timed("One sentence at a time", summary, _latency),
         _timed("In batches", summary, lambda system: _throughput(system, system.batched)),
         _timed("Start-up and footprint", summary, _footprint),
-        _by_system("Sentences with the same output", same),
+        by_name("Sentences with the same output", same),
         _breakdown("By domain", domains, {name: each.by_domain for name, each in grades.items()}),
+        matrix(report, grades),
         _breakdown(
             "By source length, in words and marks",
             lengths,
             {name: each.by_length for name, each in grades.items()},
         ),
         _mistakes(report, grades),
+        overlap(report),
     ]
     return [table for table in found if len(table.rows) > 1 or table.notes]
 
@@ -81,16 +74,16 @@ def _quality(report: Report, summary: Summary, grades: Mapping[str, Grade]) -> T
     elif any(grade.differences for grade in grades.values()):
         notes.insert(0, f"Δ is against {summary.baseline}, with a 95% paired bootstrap interval.")
     title = "Agreement with the original" if AGREEMENT in scores else "Quality"
-    return _by_system(title, {name: cells(grade) for name, grade in grades.items()}, notes)
+    return by_name(title, {name: cells(grade) for name, grade in grades.items()}, notes)
 
 
 def _timed(title: str, summary: Summary, cells: Callable[[Figures], Cells]) -> Table:
     rows = {system.name: found for system in summary.systems if (found := cells(system))}
     runs = {system.name: str(system.run) for system in summary.systems}
     if len(set(runs.values())) == 1 or not rows:
-        return _by_system(title, rows)
+        return by_name(title, rows)
     note = "Runs differ in machine or time, so ratios are given only within a run."
-    return _by_system(title, {name: {"run": runs[name], **rows[name]} for name in rows}, [note])
+    return by_name(title, {name: {"run": runs[name], **rows[name]} for name in rows}, [note])
 
 
 def _latency(system: Figures) -> Cells:
@@ -155,13 +148,6 @@ def _mistakes(report: Report, grades: Mapping[str, Grade]) -> Table:
     ]
     what = "errors, by rule" if report.data.references else "departures from the original"
     return Table(f"Sentences with {what}", [["", *grades], *rows])
-
-
-def _by_system(title: str, rows: Mapping[str, Cells], notes: Sequence[str] = ()) -> Table:
-    fullest_first = sorted(rows.values(), key=len, reverse=True)
-    columns = list(dict.fromkeys(column for cells in fullest_first for column in cells))
-    body = [[name, *(rows[name].get(key, "") for key in columns)] for name in rows if rows[name]]
-    return Table(title, [["", *columns], *body], notes)
 
 
 def _spread(spread: Spread, unit: str = "") -> str:

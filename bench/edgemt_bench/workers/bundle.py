@@ -9,11 +9,13 @@ from edgemt_bench.workers.public import drive, drive_engine
 
 def load(job: Job) -> Translate:
     if not job["forced_tokens"]:
-        return drive(Translator(job["folder"], engine=job["engine"], threads=job["threads"]), job)
+        given = {name: job.get(name) for name in ("engine", "threads", "memory")}
+        return drive(Translator(job["folder"], **given), job)
     bundle = open_bundle(job["folder"])
     tokenizer = bundle.tokenizer()
     engine = open_engine(bundle, job["engine"], tokenizer.conventions, job["threads"])
-    return drive_engine(tokenizer, engine, job)
+    adapters = {name: entry.targets for name, entry in bundle.manifest.adapters.items()}
+    return drive_engine(tokenizer, engine, job, adapters)
 
 
 def details(job: Job) -> dict[str, str]:

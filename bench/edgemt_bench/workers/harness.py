@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any
 
 Job = Mapping[str, Any]
-# Gives each sentence's translation and its number of tokens.
-Translate = Callable[[Sequence[str]], list[tuple[str, int]]]
+# Takes rows of the job's sentences. Gives each one's translation and its number of tokens.
+Translate = Callable[[Sequence[int]], list[tuple[str, int]]]
 
 _WARM_UP_ALONE = 3
 _WARM_UP_BATCH = 16
@@ -26,13 +26,14 @@ def main(job_file: str, result_file: str) -> None:
     translate([job["first"]])
     ready_at = time.perf_counter()
 
-    sentences = job["sentences"]
+    rows = job["rows"]
     if job["alone"]:
-        calls = [[sentence] for sentence in sentences]
+        calls = [[row] for row in rows]
         warm_up = calls[:_WARM_UP_ALONE]
     else:
-        calls, warm_up = [sentences], [sentences[:_WARM_UP_BATCH]]
-    for call in warm_up:
+        calls, warm_up = [rows], [rows[:_WARM_UP_BATCH]]
+    # A language model keeps what it has read, and must not meet a prompt twice.
+    for call in () if job["reads_prompts"] else warm_up:
         translate(call)
     found, seconds = [], []
     for call in calls:

@@ -60,8 +60,8 @@ def load(job: Job) -> Translate:
         ]
         return [(pieces.decode(output), len(output)) for output in outputs]
 
-    def translate(sentences: Sequence[str]) -> list[tuple[str, int]]:
-        sources = [pieces.encode(sentence) for sentence in sentences]
+    def translate(rows: Sequence[int]) -> list[tuple[str, int]]:
+        sources = [pieces.encode(job["sentences"][row]) for row in rows]
         order = sorted(range(len(sources)), key=lambda row: len(sources[row]))
         found: dict[int, tuple[str, int]] = {}
         for start in range(0, len(order), _BATCH_SIZE):

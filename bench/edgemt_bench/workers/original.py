@@ -1,17 +1,20 @@
 """The checkpoint in transformers, behind the same Translator as a bundle."""
 
+from dataclasses import asdict
 from pathlib import Path
 
+from edgemt import Prompting
 from edgemt.errors import InputError, needs_extra
 from edgemt.tokenizer import Tokenizer
 from edgemt_bench.workers.harness import Job, Translate, versions
 from edgemt_bench.workers.public import drive_engine
-from edgemt_export.checkpoints.locate import locate
+from edgemt_export.adapters import soft_prompt
+from edgemt_export.checkpoints.locate import locate, read_json
 
 with needs_extra("train"):
     import torch
 
-    from edgemt_export.original import TorchEngine, load_original
+    from edgemt_export.original import engine_for, load_original
 
 
 def load(job: Job) -> Translate:
@@ -21,7 +24,15 @@ def load(job: Job) -> Translate:
     tokenizer = Tokenizer.load(Path(job["tokenizer"]))
     with needs_extra("train"):
         model = load_original(locate(job["folder"])).to(job["device"])
-    return drive_engine(tokenizer, TorchEngine(model, tokenizer.conventions), job)
+    if not job["soft_prompt"]:
+        return drive_engine(tokenizer, engine_for(model, tokenizer.conventions), job)
+    folder = Path(job["soft_prompt"])
+    trained = read_json(folder / soft_prompt.CONFIG)
+    engine = engine_for(model, tokenizer.conventions, {"soft": soft_prompt.read_tag(folder)})
+    asked = Prompting(**job["prompting"])
+    prompting = asked.over(Prompting(template=trained["template"], instruction=False))
+    job = {**job, "prompting": asdict(prompting)}
+    return drive_engine(tokenizer, engine, job, {"soft": [trained["target"]]})
 
 
 def details(job: Job) -> dict[str, str]:

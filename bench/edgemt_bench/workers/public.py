@@ -1,9 +1,10 @@
 """Drives a Translator as its users do."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import groupby
 
-from edgemt import Translator
+from edgemt import Document, Prompting, Translator
 from edgemt.engines.base import Engine
 from edgemt.errors import LanguageError
 from edgemt.routes import find_direction
@@ -12,16 +13,46 @@ from edgemt_bench.workers.harness import Job, Translate
 
 
 def drive(translator: Translator, job: Job) -> Translate:
-    def translate(sentences: Sequence[str]) -> list[tuple[str, int]]:
+    options = {name: job.get(name) for name in ("source", "target", "beam", "raw", "adapter")}
+    prompting = Prompting(**job.get("prompting", {}))
+
+    def translate(rows: Sequence[int], document: Document | None = None) -> list[tuple[str, int]]:
+        sentences = [job["sentences"][row] for row in rows]
         results = translator.translate_batch(
-            sentences, job["source"], job["target"], beam=job["beam"], raw=job["raw"]
+            sentences, **options, prompting=prompting, document=document
         )
         return [(result.text, result.output_tokens) for result in results]
 
-    return translate
+    return _Reader(translate, job) if job["documents"] and "prompting" in job else translate
 
 
-def drive_engine(tokenizer: Tokenizer, engine: Engine, job: Job) -> Translate:
+class _Reader:
+    """Carries each document on from call to call. Going back to an earlier row starts anew."""
+
+    def __init__(self, translate: Callable[..., list[tuple[str, int]]], job: Job) -> None:
+        self._translate, self._job = translate, job
+        self._document, self._last_row = Document(), 0
+
+    def __call__(self, rows: Sequence[int]) -> list[tuple[str, int]]:
+        job, found = self._job, []
+        has_references = job.get("context") == "reference"
+        for _, group in groupby(rows, None if has_references else job["documents"].__getitem__):
+            part, last = list(group), self._last_row
+            if part[0] <= last or job["documents"][part[0]] != job["documents"][last]:
+                self._document = Document()
+            found += self._translate(part, self._document)
+            self._last_row = last = part[-1]
+            if has_references:
+                self._document.correct(job["sentences"][last], job["references"][last])
+        return found
+
+
+def drive_engine(
+    tokenizer: Tokenizer,
+    engine: Engine,
+    job: Job,
+    adapters: Mapping[str, Sequence[str]] | None = None,
+) -> Translate:
     """A forced length bans the end token, and makes that length the model's limit."""
     if job["forced_tokens"]:
         conventions = tokenizer.conventions
@@ -33,4 +64,4 @@ def drive_engine(tokenizer: Tokenizer, engine: Engine, job: Job) -> Translate:
             banned=[*conventions.banned, conventions.end],
             max_target_tokens=job["forced_tokens"] + len(direction.marks.forced),
         )
-    return drive(Translator.of_engine(tokenizer, engine), job)
+    return drive(Translator.of_engine(tokenizer, engine, adapters, memory=job.get("memory")), job)

@@ -21,10 +21,10 @@ def load(job: Job) -> Translate:
         length = job["forced_tokens"] + len(prefix)
         lengths = {"min_decoding_length": length, "max_decoding_length": length}
 
-    def translate(sentences: Sequence[str]) -> list[tuple[str, int]]:
+    def translate(rows: Sequence[int]) -> list[tuple[str, int]]:
         results = model.translate_batch(
-            [pieces.encode(sentence) for sentence in sentences],
-            [prefix] * len(sentences) if prefix else None,
+            [pieces.encode(job["sentences"][row]) for row in rows],
+            [prefix] * len(rows) if prefix else None,
             beam_size=job["beam"],
             max_batch_size=job["batch_size"],
             return_end_token=True,
