@@ -28,6 +28,7 @@ class Codec:
     def __init__(
         self, checkpoint: Checkpoint, source: str, target: str, prompt: str | None = None
     ) -> None:
+        require_encoder(checkpoint)
         takes_prompt = checkpoint.family.positions == "relative"
         if prompt is not None and not takes_prompt:
             raise InputError(f"{checkpoint.origin} is no T5 and takes no prompt. Leave it out.")
@@ -53,6 +54,10 @@ class Codec:
         ).between(direction.target, direction.target)
         self._alphabets = Alphabet(self.tokenizer), Alphabet(self._writer)
 
+    @property
+    def longest_side(self) -> int:
+        return min(self.conventions.max_source_tokens, self.conventions.max_target_tokens)
+
     def encode(self, pair: Pair) -> Example:
         source = self.tokenizer.encode(self._alphabets[0].normalize(pair[0]))
         target = self._writer.encode(self._alphabets[1].normalize(pair[1]))
@@ -65,8 +70,7 @@ class Codec:
         self, pairs: Sequence[Pair], max_tokens: int, role: str
     ) -> list[tuple[Pair, Example]]:
         """Leaves out the pairs with a side that is too long, and says how many."""
-        conventions = self.conventions
-        limit = min(max_tokens, conventions.max_source_tokens, conventions.max_target_tokens)
+        conventions, limit = self.conventions, min(max_tokens, self.longest_side)
         kept = [
             (pair, example)
             for pair, example in zip(pairs, map(self.encode, pairs), strict=True)
@@ -85,6 +89,14 @@ class Codec:
         if lossy := sum(conventions.unknown in example.target for _, example in kept):
             note(f"{lossy:,} of {len(kept):,} {role} targets have characters the model lacks.")
         return kept
+
+
+def require_encoder(checkpoint: Checkpoint) -> None:
+    if checkpoint.family.is_causal:
+        raise InputError(
+            f"{checkpoint.origin} is a decoder-only model, and this needs one with an encoder. "
+            f"To adapt it, use edgemt-train finetune; to learn from its output, synthesize."
+        )
 
 
 def default_prompt(source: str, target: str) -> str:

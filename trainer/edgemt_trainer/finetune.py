@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any
 
 from edgemt.console import note
@@ -18,9 +18,9 @@ from edgemt_trainer.saving import save_model
 from edgemt_trainer.sweep import best_settings
 from edgemt_trainer.task import Task, prepare
 from edgemt_trainer.training import machine
-from edgemt_trainer.training.course import load_course, rehearse
-from edgemt_trainer.training.loop import fit
+from edgemt_trainer.training.course import rehearse
 from edgemt_trainer.training.schedule import Budget
+from edgemt_trainer.training.stages import train
 
 # Of --minutes, for translating before training. The same again is kept for afterwards.
 _SCORING_SHARE = 0.05
@@ -56,13 +56,12 @@ def _run(task: Task, options: Finetune, budget: Budget) -> None:
     before = machine.agreed(read_json(work / _BEFORE))
 
     if not machine.agreed((work / _TRAINED).is_file()):
-        course = load_course(task, options)
         budget = replace(budget, reserve_seconds=before["seconds"])
-        outcome = fit(course, options, budget, work, folder / "logs")
+        model, outcome = train(task, options, budget, work, folder / "logs")
         if is_first:
-            save_model(course.objective.model.cpu(), task, options)
-            write_json(work / _TRAINED, asdict(outcome))
-        del course
+            save_model(model.cpu(), task, options)
+            write_json(work / _TRAINED, outcome)
+        del model
         machine.release_memory()
 
     if is_first:
@@ -71,8 +70,8 @@ def _run(task: Task, options: Finetune, budget: Budget) -> None:
             role: task.examples(role)[: len(texts)] for role, texts in before["texts"].items()
         }:
             note("Translating with the tuned model.")
-            if options.method == "bottleneck":
-                after = translate_sets(task.checkpoint, task.codec, sets, work, bottleneck=folder)
+            if options.method in ("bottleneck", "soft-prompt"):
+                after = translate_sets(task.checkpoint, task.codec, sets, work, adapter=folder)
             else:
                 after = translate_sets(locate(str(folder)), task.codec, sets, work)
         report = make_report(task, options, read_json(work / _TRAINED), before["texts"], after)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any, Literal
 
 from edgemt.errors import InputError
+from edgemt.prompting.options import TEMPLATE, TEMPLATES, Prompting
 from edgemt_trainer.schema import check_keys, convert, option
 
-Method = Literal["full", "lora", "freeze", "bottleneck"]
+Method = Literal["full", "lora", "freeze", "bottleneck", "soft-prompt"]
 LOSSES = ("r-drop", "logits", "align")
 
 
@@ -72,6 +73,10 @@ class Training(Settings, Data):
     both_directions: bool = option("learn the reverse of every direction too", False)
     group: bool = option("lora, bottleneck: bundles use it unasked for its languages", False)
     no_embedding_adapter: bool = option("bottleneck: none on the embedding layer", False)
+    monolingual: tuple[str, ...] = option("soft-prompt: target-language text to read first", ())
+    template: str | None = option(
+        f"soft-prompt: one of {' '.join(TEMPLATES)} (default: {TEMPLATE})", None
+    )
     losses: tuple[str, ...] = option(f"terms beside cross-entropy: {' '.join(LOSSES)}", ())
     teacher: str | None = option("the model that the losses logits and align follow", None)
     prompt: str | None = option("T5: the text before each sentence", None)
@@ -90,6 +95,9 @@ class Training(Settings, Data):
         if self.batch_size and self.batch_tokens:
             raise InputError("Both batch_size and batch_tokens are given. Choose one.")
         check_keys(self.losses, LOSSES)
+        Prompting(template=self.template)
+        if self.method == "soft-prompt" and (self.pairs or self.both_directions):
+            raise InputError("A soft prompt learns one direction. Train another for each of them.")
         if "r-drop" in self.losses and self.dropout == 0:
             raise InputError("r-drop compares two passes with dropout. Give a dropout above 0.")
         if self._needs_teacher and not self.teacher:
@@ -117,6 +125,7 @@ class Training(Settings, Data):
                 f"{loss.replace('-', '_')}_weight": (loss in self.losses, f"the loss {loss}")
                 for loss in LOSSES
             },
+            **dict.fromkeys(("monolingual", "template"), method("soft-prompt")),
             "frozen_layers": method("freeze"),
             "group": method("lora", "bottleneck"),
             "teacher": (self._needs_teacher, "the loss logits or align"),

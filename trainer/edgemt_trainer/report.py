@@ -12,7 +12,7 @@ from edgemt_bench.machine import describe_machine
 from edgemt_bench.quality import difference, statistics
 from edgemt_trainer.corpora.read import parallel_files
 from edgemt_trainer.options import Finetune
-from edgemt_trainer.task import Task
+from edgemt_trainer.task import MONOLINGUAL, Task
 
 _METRICS = ("BLEU", "chrF")
 # A fall of this many points is mentioned even where it may be chance.
@@ -65,6 +65,11 @@ def describe(report: Mapping[str, Any]) -> str:
     )
     losses = f"{run['dev_loss_before']:.4f} before, {run['dev_loss_after']:.4f} after"
     lines = [trained, f"Dev loss on {run['dev_pairs']:,} pairs: {losses}."]
+    if first := run.get(MONOLINGUAL):
+        lines.append(
+            f"Before that it read {first['pairs']:,} monolingual sentences, which left the dev "
+            f"loss at {first['dev_loss_after']:.4f}."
+        )
     if sets:
         rows = [["set", "pairs scored", "BLEU before", "after", "chrF before", "after"]]
         for role, found in sets.items():
@@ -98,9 +103,11 @@ def next_commands(task: Task, options: Finetune) -> str:
     if len(sides) != 2 or any(side.suffix == ".gz" for side in sides):
         sides = [Path(f"TEST.{source}"), Path(f"TEST.{target}")]
     export = ["edgemt-export", run, "--int8", "-o", bundle]
-    bench = ["edgemt-bench", bundle, "--from", source, "--to", target]
+    can_export = task.checkpoint.family.can_export
+    bench = ["edgemt-bench", bundle if can_export else run, "--from", source, "--to", target]
     bench += ["--source", sides[0], "--reference", sides[1]]
-    return "Next:" + "".join(f"\n  {shlex.join(map(str, words))}" for words in (export, bench))
+    commands = [export, bench] if can_export else [bench]
+    return "Next:" + "".join(f"\n  {shlex.join(map(str, words))}" for words in commands)
 
 
 def _setbacks(report: Mapping[str, Any]) -> list[str]:

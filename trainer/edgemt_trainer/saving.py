@@ -7,18 +7,21 @@ from typing import Any
 import peft
 from huggingface_hub import ModelCardData
 
-from edgemt_export.adapters import bottleneck
+from edgemt_export.adapters import bottleneck, soft_prompt
 from edgemt_export.adapters.folders import LANGUAGES, record_base
 from edgemt_export.checkpoints.locate import UNKNOWN_LICENCE, Checkpoint, read_json
 from edgemt_export.checkpoints.routes import Pair, t5_prompts
 from edgemt_trainer.codec import Codec
 from edgemt_trainer.folders import write_json
 from edgemt_trainer.options import Training
+from edgemt_trainer.prompted import PromptCodec
 from edgemt_trainer.task import Task
 
 _TOKENIZER_FILES = (
     "*.model",
     "*.spm",
+    "*.jinja",
+    "merges.txt",
     "*vocab.json",
     "model.SRC",
     "model.TGT",
@@ -33,6 +36,11 @@ def save_model(model: Any, task: Task, options: Training) -> None:
     checkpoint, codec, folder = task.checkpoint, task.codec, options.output
     if options.method == "bottleneck":
         bottleneck.save(model, folder, task.base)
+    elif options.method == "soft-prompt":
+        assert isinstance(codec, PromptCodec)
+        learnt = model.get_input_embeddings()
+        vectors, target = learnt.vectors.detach().numpy(), codec.direction.target
+        soft_prompt.save(folder, learnt.ids, vectors, task.base, target, codec.template)
     elif isinstance(model, peft.PeftModel):
         model.peft_config["default"].base_model_name_or_path = task.base
         model.save_pretrained(
@@ -42,7 +50,7 @@ def save_model(model: Any, task: Task, options: Training) -> None:
             _save_whole(model.merge_and_unload(), task, folder)
     else:
         _save_whole(model, task, folder)
-    if not (folder / "config.json").is_file():
+    if not (folder / "config.json").is_file() and checkpoint.family.can_export:
         record_base(folder)
     if options.group:
         write_json(

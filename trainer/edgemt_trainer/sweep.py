@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Mapping
 from contextlib import nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,10 @@ from edgemt_trainer.options import Method, Sweep
 from edgemt_trainer.schema import flag_of
 from edgemt_trainer.task import Task, prepare
 from edgemt_trainer.training import machine
-from edgemt_trainer.training.course import load_course, rehearse
-from edgemt_trainer.training.loop import DivergedError, fit
+from edgemt_trainer.training.course import rehearse
+from edgemt_trainer.training.loop import DivergedError
 from edgemt_trainer.training.schedule import Budget
+from edgemt_trainer.training.stages import train
 from edgemt_trainer.training.tuning import learning_rate
 
 _DEFAULT_RATE_FACTORS = (1 / 3, 1, 3)
@@ -82,7 +83,7 @@ def _try(task: Task, options: Sweep, number: int, seconds: float) -> dict[str, A
     budget = Budget(started=time.monotonic(), seconds=seconds)
     work, logs = (options.output / name / str(number) for name in (WORK, "logs"))
     try:
-        result = asdict(fit(load_course(task, options), options, budget, work, logs))
+        result = train(task, options, budget, work, logs)[1]
     except DivergedError:
         result = {}
     if machine.rank() == 0:

@@ -12,8 +12,13 @@ from edgemt.formats.pairs import Pair
 from edgemt_export.checkpoints.locate import Checkpoint, locate
 from edgemt_trainer.codec import Codec, Example
 from edgemt_trainer.corpora.directions import Text, further_texts, having
+from edgemt_trainer.corpora.read import Corpus
 from edgemt_trainer.corpora.sets import Sets, read_sets
 from edgemt_trainer.options import Training
+from edgemt_trainer.prompted import PromptCodec, check_options
+from edgemt_trainer.synthesis.texts import read_text
+
+MONOLINGUAL = "monolingual"
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,7 +59,8 @@ class Task:
     def identity(self, options: Training) -> dict[str, Any]:
         """What makes two commands the same run: the corpora count by their text, not their path."""
         ignored = {"output": None, "trust_languages": None, "settings": None}
-        texts = self.sets.digests | {"pairs": [other.digest for other in self.further]}
+        pairs = [other.digest for other in self.further]
+        texts = {MONOLINGUAL: None, **self.sets.digests, "pairs": pairs}
         return asdict(options) | texts | {"model": self.base} | ignored
 
 
@@ -63,12 +69,15 @@ def prepare(options: Training, general: str | None = None) -> Task:
     main = replace(options, train=own or options.train)
     sets = read_sets(main, options.mix, general, synthetic=options.synthetic)
     checkpoint = locate(options.model)
-    if checkpoint.adapter and options.method in ("lora", "bottleneck"):
+    check_options(checkpoint, options)
+    if checkpoint.adapter and options.method in ("lora", "bottleneck", "soft-prompt"):
         raise InputError(
             f"{options.model} is an adapter, and a second one cannot go on top of it. Start from "
             f"its base with both corpora, or use --method full or freeze, which merge it first."
         )
-    codec = _codec(checkpoint, options.source, options.target, options.prompt)
+    if options.monolingual:
+        sets = _with_monolingual(sets, options)
+    codec = _codec(checkpoint, options.source, options.target, options, options.prompt)
     encoded, too_long = {}, {}
     for role, corpus in sets.corpora.items():
         pairs = _drawn(corpus.pairs, role, options)
@@ -91,7 +100,22 @@ def base_name(model: str, checkpoint: Checkpoint) -> str:
     return str(Path(model).resolve()) if Path(model).is_dir() else checkpoint.origin
 
 
-def _codec(checkpoint: Checkpoint, source: str, target: str, prompt: str | None = None) -> Codec:
+def _with_monolingual(sets: Sets, options: Training) -> Sets:
+    """As pairs without a source, and without the sentences that the run is judged on."""
+    held_out = {target for role in sets.seen_in_training for _, target in sets.corpora[role].pairs}
+    texts = (read_text(name, options.target, options.source) for name in options.monolingual)
+    pairs = [("", line) for lines in texts for line in lines if line not in held_out]
+    if not pairs:
+        raise InputError("The monolingual text is all in the dev or test set. Give other text.")
+    corpus = Corpus(" + ".join(options.monolingual), pairs)
+    return replace(sets, corpora={**sets.corpora, MONOLINGUAL: corpus})
+
+
+def _codec(
+    checkpoint: Checkpoint, source: str, target: str, options: Training, prompt: str | None = None
+) -> Codec:
+    if checkpoint.family.is_causal:
+        return PromptCodec(checkpoint, source, target, options)
     codec = Codec(checkpoint, source, target, prompt)
     if codec.is_new:
         said = f", with the prompt {codec.pair.prompt!r}" if codec.pair.prompt else ""
@@ -100,12 +124,13 @@ def _codec(checkpoint: Checkpoint, source: str, target: str, prompt: str | None 
 
 
 def _drawn(pairs: Sequence[Pair], role: str, options: Training) -> list[Pair]:
-    most = options.sample if options.sample and role in ("train", "synthetic") else len(pairs)
+    is_sampled = role in ("train", "synthetic", MONOLINGUAL)
+    most = options.sample if options.sample and is_sampled else len(pairs)
     return random.Random(options.seed).sample(pairs, min(len(pairs), most))
 
 
 def _further(text: Text, checkpoint: Checkpoint, options: Training) -> Further:
-    codec = _codec(checkpoint, text.source, text.target)
+    codec = _codec(checkpoint, text.source, text.target, options)
 
     def encoded(pairs: Sequence[Pair], role: str) -> list[Example]:
         drawn, name = _drawn(pairs, role, options), f"{text.source}:{text.target} {role}"

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from safetensors.numpy import save_file
@@ -37,3 +38,9 @@ def read(folder: Path) -> Arrays:
             f"Copy the folder again, as edgemt-train wrote it."
         )
     return {SITE: {"ids": ids.astype(np.int64), "vectors": vectors}}
+
+
+def read_tag(folder: Path) -> tuple[Any, Floats]:
+    """The ids and their vectors, as the torch engine takes them."""
+    arrays = read(folder)[SITE]
+    return arrays["ids"], arrays["vectors"]

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from typing import Any
 
 from edgemt_export.checkpoints.locate import Checkpoint, locate
-from edgemt_trainer.codec import Codec, Example
+from edgemt_trainer.codec import Codec, Example, require_encoder
 from edgemt_trainer.corpora.read import read_corpus
 from edgemt_trainer.distillation.fitting import fit_layers
 from edgemt_trainer.distillation.options import Shrink
@@ -24,7 +24,7 @@ _SAMPLED_PAIRS = 3000
 
 
 def shrink(options: Shrink) -> str:
-    checkpoint = locate(options.model)
+    require_encoder(checkpoint := locate(options.model))
     cuts, codec, examples = plan_cuts(checkpoint, options), None, []
     if options.train and options.source and options.target:
         codec = Codec(checkpoint, options.source, options.target)

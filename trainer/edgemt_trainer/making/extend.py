@@ -17,6 +17,7 @@ from edgemt_export.checkpoints.routes import LISTED_LANGUAGES, Pair, t5_prompts
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.vocabulary import Vocabulary, read_vocabulary
 from edgemt_export.original import load_original
+from edgemt_trainer.codec import require_encoder
 from edgemt_trainer.folders import drafting
 from edgemt_trainer.making.checkpoint import identity, next_command, t5_tasks
 from edgemt_trainer.making.codes import Codes, read_codes
@@ -32,7 +33,7 @@ _NOT_CJK_PUNCTUATION = re.compile("[^\u3001-\u303f]+")
 
 def extend(options: Extend) -> str:
     """Returns the outcome in words."""
-    checkpoint = locate(options.model)
+    require_encoder(checkpoint := locate(options.model))
     vocabulary = _extensible_vocabulary(checkpoint)
     tokenizer = read_tokenizer(checkpoint, Pair())
     codes = read_codes(checkpoint, vocabulary, tokenizer.conventions.routes)

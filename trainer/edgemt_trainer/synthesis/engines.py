@@ -12,14 +12,17 @@ from edgemt.engines import load_engine
 from edgemt.engines.base import GREEDY, Engine, Floats, Forced, Hypothesis, Request, Search
 from edgemt.limits import output_limit
 from edgemt.tokenizer import Conventions
+from edgemt_export.adapters import soft_prompt
 from edgemt_export.adapters.bottleneck import load as load_bottleneck
 from edgemt_export.balance import balance_output
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.onnx_writer import write_onnx
-from edgemt_export.original import TorchEngine, load_original
+from edgemt_export.original import engine_for, load_original
 from edgemt_export.quantize import quantize
 from edgemt_trainer.training import machine
+
+_SOFT = "soft"
 
 
 @contextmanager
@@ -28,14 +31,22 @@ def checkpoint_engine(
     conventions: Conventions,
     scratch: Path,
     int8: bool = False,
-    bottleneck: Path | None = None,
+    adapter: Path | None = None,
 ) -> Iterator[Engine]:
-    """On a CPU the runtime outruns transformers, but a bottleneck cannot be merged for it."""
-    if machine.device().type == "cuda" or bottleneck:
+    """On a CPU the runtime outruns transformers, but it takes no `adapter` without an export.
+
+    That is the folder of a bottleneck or, for a decoder-only model, of a soft prompt.
+    """
+    if checkpoint.family.is_causal:
+        tags = {_SOFT: soft_prompt.read_tag(adapter)} if adapter else {}
+        original = load_original(checkpoint).to(machine.device())
+        yield _Bounded(engine_for(original, conventions, tags), _SOFT if tags else None)
+        return
+    if machine.device().type == "cuda" or adapter:
         original = load_original(checkpoint)
-        if bottleneck:
-            load_bottleneck(original, bottleneck)
-        yield _Bounded(TorchEngine(original.to(machine.device()), conventions))
+        if adapter:
+            load_bottleneck(original, adapter)
+        yield _Bounded(engine_for(original.to(machine.device()), conventions))
         return
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temporary:
@@ -48,16 +59,16 @@ def checkpoint_engine(
 class _Bounded(Engine):
     """Limits each output by its source. A half-trained model often loops to the very end."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine, adapter: str | None = None) -> None:
         super().__init__(engine.conventions, workers=1)
-        self._engine = engine
+        self._engine, self._adapter = engine, adapter
 
     def generate(self, requests: Sequence[Request], search: Search = GREEDY) -> list[Hypothesis]:
         bounded = [
-            replace(request, max_tokens=output_limit(len(request.source), request.max_tokens))
-            for request in requests
+            replace(each, max_tokens=output_limit(len(each.source or each.prefix), each.max_tokens))
+            for each in requests
         ]
-        return self._engine.generate(bounded, search)
+        return self._engine.generate(bounded, replace(search, adapter=self._adapter))
 
     def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
         return self.generate(requests, search)

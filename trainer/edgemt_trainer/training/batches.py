@@ -43,12 +43,12 @@ class Batcher:
     def collate(self, batch: Batch) -> dict[str, torch.Tensor]:
         """The decoder's input is made here, since not every family can derive it from labels."""
         targets = [example.target for example in batch]
-        labels = _padded(targets, IGNORED)
+        labels = padded(targets, IGNORED)
         labels[:, : self.forced] = IGNORED
         return {
-            "input_ids": _padded([example.source for example in batch], self.pad),
-            "attention_mask": _padded([[1] * len(example.source) for example in batch], 0),
-            "decoder_input_ids": _padded([[self.start, *ids[:-1]] for ids in targets], self.pad),
+            "input_ids": padded([example.source for example in batch], self.pad),
+            "attention_mask": padded([[1] * len(example.source) for example in batch], 0),
+            "decoder_input_ids": padded([[self.start, *ids[:-1]] for ids in targets], self.pad),
             "labels": labels,
         }
 
@@ -59,6 +59,6 @@ def _likeness(example: Example) -> tuple[int, int]:
     return band, len(example.source) * (-1 if band % 2 else 1)
 
 
-def _padded(rows: Sequence[Sequence[int]], pad: int) -> torch.Tensor:
+def padded(rows: Sequence[Sequence[int]], pad: int) -> torch.Tensor:
     width = max(map(len, rows))
     return torch.tensor([[*row, *[pad] * (width - len(row))] for row in rows])

@@ -14,10 +14,12 @@ from edgemt_export.checkpoints.locate import Checkpoint, locate
 from edgemt_export.original import load_original
 from edgemt_trainer.codec import Codec, Example
 from edgemt_trainer.options import Training
+from edgemt_trainer.prompted import PromptCodec
 from edgemt_trainer.task import Task
 from edgemt_trainer.training import machine
 from edgemt_trainer.training.batches import Batcher
 from edgemt_trainer.training.blend import Blend, blend_of
+from edgemt_trainer.training.causal import CausalBatcher, CausalObjective
 from edgemt_trainer.training.objective import Objective
 from edgemt_trainer.training.tuning import learning_rate, set_dropout, tune
 
@@ -44,9 +46,12 @@ def rehearse(task: Task, options: Training) -> None:
     config = transformers.AutoConfig.from_pretrained(
         task.checkpoint.folder, trust_remote_code=False
     )
-    factory: Any = transformers.AutoModelForSeq2SeqLM
+    is_causal = task.checkpoint.family.is_causal
+    factory: Any = (
+        transformers.AutoModelForCausalLM if is_causal else transformers.AutoModelForSeq2SeqLM
+    )
     with torch.device("meta"):
-        tune(factory.from_config(config, trust_remote_code=False), task.checkpoint.family, options)
+        _tuned(factory.from_config(config, trust_remote_code=False), task, options)
     if options.teacher:
         _check_teacher(locate(options.teacher), task, options)
 
@@ -57,22 +62,18 @@ def load_course(task: Task, options: Training) -> Course:
     model = load_merged(task.checkpoint)
     if options.gradient_checkpointing:
         model.activation_checkpointing_enable()
-    model = tune(model, task.checkpoint.family, options)
-    teacher = load_teacher(locate(options.teacher)) if options.teacher else None
-    weights = {
-        loss: getattr(options, f"{loss.replace('-', '_')}_weight") for loss in options.losses
-    }
+    model = _tuned(model, task, options)
     # Interleaved, so that any leading part has every direction.
     rows = itertools.zip_longest(task.examples("dev"), *(other.dev for other in task.further))
     return Course(
-        objective=Objective(model, options.label_smoothing, weights, teacher),
+        objective=_objective(model, task, options),
         optimizer=partial(torch.optim.AdamW, weight_decay=options.weight_decay, fused=True),
         learning_rate=learning_rate(task.checkpoint, options),
-        batcher=Batcher(
+        batcher=(CausalBatcher if task.checkpoint.family.is_causal else Batcher)(
             pairs=options.batch_size,
             tokens=options.batch_tokens or BATCH_TOKENS[machine.device().type],
             start=task.codec.conventions.start,
-            pad=model.config.pad_token_id,
+            pad=model.config.pad_token_id or 0,
             forced=len(task.codec.marks.forced),
         ),
         blend=blend_of(task, options),
@@ -91,6 +92,21 @@ def load_teacher(checkpoint: Checkpoint) -> Any:
     teacher = load_merged(checkpoint).requires_grad_(False)
     set_dropout(teacher, 0.0)
     return teacher
+
+
+def _tuned(model: Any, task: Task, options: Training) -> Any:
+    tag = task.codec.tag if isinstance(task.codec, PromptCodec) else {}
+    return tune(model, task.checkpoint.family, options, tag)
+
+
+def _objective(model: Any, task: Task, options: Training) -> torch.nn.Module:
+    if task.checkpoint.family.is_causal:
+        return CausalObjective(model, options.label_smoothing)
+    teacher = load_teacher(locate(options.teacher)) if options.teacher else None
+    weights = {
+        loss: getattr(options, f"{loss.replace('-', '_')}_weight") for loss in options.losses
+    }
+    return Objective(model, options.label_smoothing, weights, teacher)
 
 
 def _check_teacher(teacher: Checkpoint, task: Task, options: Training) -> None:

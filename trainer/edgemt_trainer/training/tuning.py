@@ -12,6 +12,7 @@ from edgemt_export.adapters import bottleneck
 from edgemt_export.checkpoints.locate import Checkpoint
 from edgemt_export.families import Family
 from edgemt_trainer.options import Method, Training
+from edgemt_trainer.training.causal import SoftPrompt
 
 # The config key with which `create` marks random weights.
 UNTRAINED = "edgemt_untrained"
@@ -27,18 +28,22 @@ LEARNING_RATES: Mapping[str, Rates] = {
     "mbart": _LARGE_RATES,
     "IndicTrans": _LARGE_RATES,
 }
+_CAUSAL_RATES: Rates = {"full": 5e-5, "lora": 3e-4, "soft-prompt": 3e-2}
 _SCRATCH_RATE = 5e-4
 _DROPOUT = 0.1
+_NO_TAG: Mapping[int, int] = {}
+_EMBEDDING = re.compile(r"\b(shared|embed_tokens|lm_head|wte|wpe|word_embeddings)\b")
 _LAYER = re.compile(r"\b(encoder|decoder)\.(?:layers|block)\.(\d+)\.")
 
 
 def learning_rate(checkpoint: Checkpoint, options: Training) -> float:
-    usual = LEARNING_RATES[checkpoint.family.name][options.method]
+    family = checkpoint.family
+    usual = (_CAUSAL_RATES if family.is_causal else LEARNING_RATES[family.name])[options.method]
     return options.learning_rate or (_SCRATCH_RATE if checkpoint.config.get(UNTRAINED) else usual)
 
 
-def tune(model: Any, family: Family, options: Training) -> Any:
-    """The model, with gradients only where the method wants them."""
+def tune(model: Any, family: Family, options: Training, tag: Mapping[int, int] = _NO_TAG) -> Any:
+    """The model, with gradients only where the method wants them. `tag` is for a soft prompt."""
     is_untrained = vars(model.config).pop(UNTRAINED, False)
     if is_untrained and options.method != "full":
         raise InputError(f"{options.model} has random weights, so all must learn: --method full.")
@@ -47,10 +52,14 @@ def tune(model: Any, family: Family, options: Training) -> Any:
     for name, parameter in model.named_parameters():
         # Marian's sinusoids load as if they were trainable, but are never saved.
         is_position = "embed_positions" in name
-        is_embedding = is_position or re.search(r"\b(shared|embed_tokens|lm_head)\b", name)
+        is_embedding = is_position or _EMBEDDING.search(name)
         is_fixed = is_position and family.positions != "learned"
         parameter.requires_grad_(not (is_fixed or (options.freeze_embeddings and is_embedding)))
-    model = METHODS[options.method](model, family, options)
+    if options.method == "soft-prompt":
+        model.requires_grad_(False)
+        model.set_input_embeddings(SoftPrompt(model.get_input_embeddings(), tag))
+    else:
+        model = METHODS[options.method](model, family, options)
     if not trainable(model):
         raise InputError("These options leave nothing to train. Freeze fewer layers.")
     return model
@@ -68,7 +77,7 @@ def _lora(model: Any, family: Family, options: Training) -> Any:
     if unknown := set(options.lora_modules) - set(names):
         raise InputError(f"LoRA cannot go on {min(unknown)!r}. Use any of: {', '.join(names)}.")
     config = peft.LoraConfig(
-        task_type="SEQ_2_SEQ_LM",
+        task_type="CAUSAL_LM" if family.is_causal else "SEQ_2_SEQ_LM",
         r=options.rank,
         lora_alpha=options.alpha,
         lora_dropout=options.lora_dropout,
