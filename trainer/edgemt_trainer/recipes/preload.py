@@ -22,6 +22,6 @@ with suppress(ImportError):
     from transformers.conversion_mapping import get_checkpoint_conversion_mapping
 
     # transformers compiles a thousand patterns before it loads its first model.
-    get_checkpoint_conversion_mapping("t5")
+    get_checkpoint_conversion_mapping("t5")  # type: ignore[no-untyped-call]
 # A collection would otherwise walk, and so copy, all these objects in every step.
 gc.freeze()
