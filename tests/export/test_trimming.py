@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from tests.support import parity
+from tests.support.indic import make_indic_twin
 
 from edgemt import Translator
 from edgemt.engines import ENGINES
@@ -126,3 +127,11 @@ def test_a_sample_in_a_target_language_is_not_checked_on(twin):
 )
 def test_refusals(twin, refusal, family, codes, message):
     assert message in refusal(twin(family), "--languages", codes)
+
+
+def test_tamil_keeps_the_devanagari_that_indictrans2_writes_it_in(tmp_path):
+    folder = make_indic_twin(tmp_path / "twin")
+    small = export(folder, tmp_path / "out", languages=["en", "ta"]).tokenizer()
+    whole = read(folder)[1]
+    letters = [letter for letter in map(chr, range(0x905, 0x93A)) if whole.can_write(letter)]
+    assert letters and all(map(small.can_write, letters))
