@@ -9,7 +9,10 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from typing import Unpack
 
+from edgemt.options import Options
+from edgemt.prompting.document import Document
 from edgemt.segments import Segment
 from edgemt.server.batcher import Batcher, Pair
 from edgemt.server.parts import SHORT_CHARACTERS, characters
@@ -42,9 +45,17 @@ class Scheduler:
         self._company_until = time.monotonic() + _COMPANY_SECONDS
         return await self._batcher.translate(pair, segments)
 
-    async def _in_slices(self, pair: Pair, segments: Sequence[Segment]) -> list[Outcome]:
+    async def translate_document(self, pair: Pair, segments: Sequence[Segment]) -> list[Outcome]:
+        """In order and apart from all others, for a language model that reads back."""
+        return await self._in_slices(pair, segments, document=Document())
+
+    async def _in_slices(
+        self, pair: Pair, segments: Sequence[Segment], **options: Unpack[Options]
+    ) -> list[Outcome]:
         sizes = [characters([segment]) for segment in segments]
-        left = sorted(range(len(segments)), key=sizes.__getitem__)  # Like lengths batch best.
+        left = list(reversed(range(len(segments))))
+        if "document" not in options:
+            left = sorted(range(len(segments)), key=sizes.__getitem__)  # Like lengths batch best.
         found: dict[int, Outcome] = {}
         while left:
             async with self._slicing:
@@ -52,7 +63,8 @@ class Scheduler:
                 while left and room > 0:
                     taken.append(left.pop())
                     room -= sizes[taken[-1]]
-                outcomes = await self._call(pair, [segments[index] for index in taken], Stop())
+                part = [segments[index] for index in taken]
+                outcomes = await self._call(pair, part, Stop(), **options)
             found.update(zip(taken, outcomes, strict=True))
         return [found[index] for index in range(len(segments))]
 
@@ -60,9 +72,12 @@ class Scheduler:
         in_company = time.monotonic() < self._company_until
         return self._translator.threads * (_SLICE_IN_COMPANY if in_company else _SLICE)
 
-    async def _call(self, pair: Pair, segments: Sequence[Segment], stop: Stop) -> list[Outcome]:
-        work = partial(self._translator.translate_segments, segments, *pair, stop=stop)
+    async def _call(
+        self, pair: Pair, segments: Sequence[Segment], until: Stop, **options: Unpack[Options]
+    ) -> list[Outcome]:
+        options["stop"] = until
+        work = partial(self._translator.translate_segments, segments, *pair, **options)
         try:
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)
         finally:
-            stop.cancel()  # If this task was cancelled, the thread must hear of it.
+            until.cancel()  # If this task was cancelled, the thread must hear of it.

@@ -36,6 +36,8 @@ class _Plan:
     # What holds for all the texts, such as the use of a pivot.
     notes: Sequence[str]
     detected: Guess | None
+    # Whether each text must be translated in order, as a document.
+    reads_back: bool
 
     @property
     def segments(self) -> list[Segment]:
@@ -85,6 +87,10 @@ class Service:
     async def _carry_out(self, plan: _Plan, threads: Executor | None = None) -> list[Result]:
         if _is_same(*plan.pair):
             outcomes = [Outcome(segment, []) for segment in plan.segments]
+        elif plan.reads_back and any(len(text.segments) > 1 for text in plan.texts):
+            outcomes = []
+            for text in plan.texts:
+                outcomes += await self._scheduler.translate_document(plan.pair, text.segments)
         else:
             outcomes = await self._scheduler.translate(plan.pair, plan.segments)
         return await asyncio.get_running_loop().run_in_executor(threads, plan.results, outcomes)
@@ -100,7 +106,8 @@ class Service:
         translate = unchanged if _is_same(source, target) else self._translator.translate
         empty = translate("", source, target)
         pair = empty.source, empty.target
-        return _Plan(pair, [split(*pair) for split in texts], empty.warnings, detected)
+        reads_back = not _is_same(*pair) and self._translator.reads_back(*pair)
+        return _Plan(pair, [split(*pair) for split in texts], empty.warnings, detected, reads_back)
 
 
 def _is_same(source: str, target: str) -> bool:
