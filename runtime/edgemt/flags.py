@@ -22,8 +22,12 @@ def add_translator_flags(parser: argparse.ArgumentParser) -> None:
     defaults = f"{options.MEMORY_SELECTOR} with a memory, or else {options.DOCUMENT_SELECTOR}"
     add("--selector", choices=options.SELECTORS, help=f"of examples (default: {defaults})")
     add("--examples", type=int, metavar="N", help=f"at most (default: {options.EXAMPLES})")
-    add("--template", choices=options.TEMPLATES, help=f"default: {options.TEMPLATE}")
-    add("--instruction", action=argparse.BooleanOptionalAction, help="state the task in words")
+    add("--template", choices=options.TEMPLATES, help="default: chat, if the model has one")
+    add(
+        "--instruction",
+        action=argparse.BooleanOptionalAction,
+        help="the task in words (default: on)",
+    )
 
 
 def prompting_of(arguments: argparse.Namespace) -> options.Prompting:

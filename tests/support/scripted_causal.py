@@ -70,6 +70,7 @@ class ScriptedCausal(Engine):
     def __init__(self, tokenizer, script):
         super().__init__(tokenizer.conventions, workers=1)
         self.script, self.prompts, self.rounds = script, [], 0
+        self.log_prob = -0.1
 
     @property
     def shown(self):
@@ -99,8 +100,8 @@ class ScriptedCausal(Engine):
         for token in written.encode()[: request.max_tokens]:
             ids.append(token)
             if token in search.ends:
-                return Hypothesis(ids=ids, log_prob=-0.1 * len(ids), ended_by="stop_token")
-        return Hypothesis(ids=ids, log_prob=-0.1 * len(ids), ended_by="limit")
+                return Hypothesis(ids=ids, log_prob=self.log_prob * len(ids), ended_by="stop_token")
+        return Hypothesis(ids=ids, log_prob=self.log_prob * len(ids), ended_by="limit")
 
 
 def prompted(script=scramble, context=4000, **options):

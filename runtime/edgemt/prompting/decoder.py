@@ -1,9 +1,10 @@
 """A language model's pass over stretches of text."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from edgemt.engines.base import Floats, Search
+from edgemt.engines.base import Floats, Hypothesis, Search
 from edgemt.loading import Loaded
 from edgemt.prompting.document import Example
 from edgemt.prompting.examples import ExampleMasker
@@ -12,6 +13,9 @@ from edgemt.prompting.strays import strays
 from edgemt.routes import Direction
 from edgemt.text.decoder import MAX_CHUNK_TOKENS, Chunk, Decoded, Decoder
 from edgemt.text.review import Fault
+
+# A small model writes fluent nonsense, which only its own probabilities give away.
+_LEAST_CONFIDENCE = 0.6
 
 
 class PromptedDecoder(Decoder):
@@ -37,10 +41,12 @@ class PromptedDecoder(Decoder):
     def _translation(self, written: str) -> str:
         return first_line(written)
 
-    def _review(self, chunk: Chunk, output: str) -> set[Fault]:
-        faults = super()._review(chunk, output)
+    def _review(self, chunk: Chunk, output: str, hypothesis: Hypothesis) -> set[Fault]:
+        faults = super()._review(chunk, output, hypothesis)
         if Fault.EMPTY in faults:
             return faults
+        if hypothesis.log_prob < hypothesis.tokens * math.log(_LEAST_CONFIDENCE):
+            faults.add(Fault.UNSURE)
         return faults | strays(Example(chunk.masked.text, output), chunk.examples, self._pair)
 
     def _attended(self, chunk: Chunk, attention: Floats) -> tuple[Sequence[int], Floats]:

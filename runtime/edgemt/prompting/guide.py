@@ -48,7 +48,7 @@ class Guide:
             template, instruction = template or trained, bool(instruction)
         if instruction is None:
             instruction = options.INSTRUCTION
-        return Prompter(tokenizer, *self.languages, template or options.TEMPLATE, instruction)
+        return Prompter(tokenizer, *self.languages, template, instruction)
 
     def document(self) -> Document:
         """For one text. Unless the caller says otherwise, it sees no other."""

@@ -12,7 +12,9 @@ TEMPLATES = ("plain", "chat")
 # The defaults. docs/language-models.md has the measurements behind them.
 MEMORY_SELECTOR, DOCUMENT_SELECTOR = "bm25", "window"
 EXAMPLES, MAX_EXAMPLES = 5, 64
-TEMPLATE, INSTRUCTION = "plain", False
+INSTRUCTION = True
+# For a model that has no chat template, and for training a soft prompt.
+TEMPLATE = "plain"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -23,7 +23,8 @@ _LATIN_GROWTH, _OTHER_GROWTH, _SPARE_TOKENS = 4, 10, 16
 class Prompter:
     """Each source follows its language's tag, such as `[en]`, and so does each translation.
 
-    The plain template gives each a line, and the chat template a message.
+    The plain template gives each a line, and the chat template a message. The default is the chat
+    template, where the model has one.
     """
 
     def __init__(
@@ -31,7 +32,7 @@ class Prompter:
         tokenizer: Tokenizer,
         source: str,
         target: str,
-        template: str = TEMPLATE,
+        template: str | None = None,
         instruction: bool = INSTRUCTION,
     ) -> None:
         assert isinstance(tokenizer, CausalTokenizer)
@@ -42,9 +43,10 @@ class Prompter:
         self.tags = regex.compile(r"\[\s*(\L<codes>)\s*\]", regex.I, codes=[source, target])
         self.tag = tuple(self._encode(f"[{target}]"))
         self._source_tag = self._encode(f"[{source}]")
-        self._chat = tokenizer.causal.chat if template == "chat" else None
+        self._chat = tokenizer.causal.chat if template != "plain" else None
         if template == "chat" and not self._chat:
             raise InputError("This model has no chat template. Use the template 'plain'.")
+        self.template = "chat" if self._chat else TEMPLATE
         gap = self._chat.to_assistant if self._chat else ()
         self._to_answer = [*gap, *tokenizer.causal.marked(self.tag)]
         task = _INSTRUCTION.format(_name(source), _name(target)) if instruction else ""

@@ -39,17 +39,16 @@ def _is_in_another_language(output: str, target: str) -> bool:
 
 def _echoes(result: Example, example: Example) -> bool:
     """The output is much closer to the example's translation than the two sources are."""
-    alike = _likeness(result.target, example.target)
-    return (
-        alike > 0.8
-        and _likeness(result.source, example.source) < alike - 0.3
-        and (len(TOKEN.findall(result.target)) > 3 or len(TOKEN.findall(result.source)) > 3)
-    )
+    if max(len(TOKEN.findall(side)) for side in result) <= 3:  # Many such have one translation.
+        return False
+    targets = _distance(result.target, example.target)
+    return targets < 0.2 and _distance(result.source, example.source) > 0.15 + 2 * targets
 
 
-def _likeness(one: str, other: str) -> float:
+def _distance(one: str, other: str) -> float:
+    """From 0 to 1: the share of their words that differ."""
     words = TOKEN.findall(one.casefold()), TOKEN.findall(other.casefold())
-    return SequenceMatcher(None, *words, autojunk=False).ratio()
+    return 1 - SequenceMatcher(None, *words, autojunk=False).ratio()
 
 
 def _is_a_reply(source: str, output: str) -> bool:

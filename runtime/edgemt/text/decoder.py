@@ -97,7 +97,7 @@ class Decoder:
         output = respell(output, chunk.masked.text, self._pair)
         # A line end from the model would break "line for line".
         indent, output = len(written) - len(output), _BREAKS.sub(" ", output).rstrip()
-        faults = self._review(chunk, output)
+        faults = self._review(chunk, output, hypothesis)
         if hypothesis.ended_by == "limit":
             faults.add(Fault.LIMIT)
         if not is_whole:
@@ -119,7 +119,7 @@ class Decoder:
     def _translation(self, written: str) -> str:
         return written
 
-    def _review(self, chunk: Chunk, output: str) -> set[Fault]:
+    def _review(self, chunk: Chunk, output: str, hypothesis: Hypothesis) -> set[Fault]:
         return review(chunk.masked.text, output)
 
     def _attended(self, chunk: Chunk, attention: Floats) -> tuple[Sequence[int], Floats]:

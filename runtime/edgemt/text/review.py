@@ -24,6 +24,7 @@ class Fault(Enum):
     UNSPELT = "lacks a character that the model cannot write"
     LONG = "is far longer than its source"
     AROUND = "was put together around a part that must be kept, so its grammar may be off"
+    UNSURE = "may well be wrong, as the model was unsure of it"
 
 
 _WORD = regex.compile(rf"{SPACED_WORD}+|[{UNSPACED}]")

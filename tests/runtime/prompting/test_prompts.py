@@ -60,7 +60,7 @@ def test_no_text_leaves_its_slot(template):
 def test_a_literal_tag_comes_through():
     translator, engine = prompted()
     assert translator.translate("Type [xx] here.", "en", "xx").text == "Uzqf [xx] ifsf."
-    assert engine.prompts[0].endswith("[en] Type X1 here.\n[xx]")
+    assert engine.prompts[0].count("[xx]") == 1 and "Type X1 here." in engine.prompts[0]
 
 
 @pytest.mark.parametrize(("context", "kept"), [(81, "ABC"), (80, "BC"), (53, "C"), (52, "")])
@@ -83,3 +83,5 @@ def test_a_long_text_is_split_to_fit_or_refused_raw():
 def test_a_model_without_a_chat_template():
     with pytest.raises(InputError, match="no chat template"):
         Prompter(make_tokenizer(has_chat=False), "en", "de", "chat")
+    bare = Prompter(make_tokenizer(has_chat=False), "en", "de")
+    assert spelt(bare.prompt("No.")) == f"{TASK}\n[en] No.\n[de]"

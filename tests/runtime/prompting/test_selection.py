@@ -205,10 +205,10 @@ def test_options_that_cannot_have_effect(options, message):
 
 
 def test_a_calls_options_go_over_the_translators(animals):
-    own = Prompting(selector="random", template="chat")
+    own = Prompting(selector="random", template="plain")
     translator, engine = prompted(memory=animals, prompting=own)
     translator.translate("A cat eats.", "en", "xx", prompting=Prompting(examples=0))
-    assert engine.shown == [[]] and "assistant" in engine.prompts[0]
+    assert engine.shown == [[]] and "assistant" not in engine.prompts[0]
 
 
 def test_a_dedicated_model_refuses_the_options():

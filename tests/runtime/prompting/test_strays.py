@@ -1,3 +1,5 @@
+import math
+
 import pytest
 from tests.support.scripted_causal import prompted
 
@@ -53,3 +55,11 @@ def test_a_copy_of_an_example_is_tried_again_without_it(tmp_path):
     assert (result.text, result.warnings, len(engine.prompts)) == (cat, [], 2)
     # Where the sources are as alike, the example's translation may well be right.
     assert translator.translate(DOG.replace("the", "a"), "en", "de").text == GERMAN_DOG
+
+
+def test_low_confidence_is_warned_of_without_a_retry():
+    translator, engine = prompted(lambda text: GERMAN_DOG)
+    engine.log_prob = math.log(0.55)
+    warnings = translator.translate(f"{DOG} {DOG}", "en", "de").warnings
+    assert [Fault.UNSURE.value in warning for warning in warnings] == [True, True]
+    assert engine.shown == [[], [(DOG, GERMAN_DOG)]]
