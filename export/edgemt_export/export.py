@@ -23,7 +23,6 @@ from edgemt_export.checkpoints.routes import Pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
-from edgemt_export.families import refuse_unexportable
 from edgemt_export.fidelity import compare_with_original
 from edgemt_export.finishing import finish
 from edgemt_export.int4.calibration import calibration_for
@@ -58,7 +57,7 @@ def export(
     marker = unmergeable_config(Path(model))
     own = Path(model) if marker else None
     kept = _read_adapters(adapters or {}, own, engines)
-    checkpoint = locate_base(Path(model), marker) if marker else locate(str(model))
+    checkpoint = locate_base(Path(model), marker) if marker else locate(str(model), to_export=True)
     _refuse_misfits(checkpoint, engines, languages, kept)
     if is_noncommercial(checkpoint.licence):
         note(f"Licence: {checkpoint.licence}. This model is for non-commercial use only.")
@@ -106,7 +105,6 @@ def _refuse_misfits(
 ) -> None:
     """What the model's family rules out, before any work is done."""
     family, origin = checkpoint.family, checkpoint.origin
-    refuse_unexportable(family, origin)
     for adapter in adapters.values():
         refuse_misfit(adapter.kind, adapter.folder, family)
     if family.is_causal and "ct2" in engines:

@@ -106,11 +106,11 @@ class _Stepper:
             inputs_embeds=embedded,
             attention_mask=self._mask,
             position_ids=positions[:, -embedded.shape[1] :],
-            past_key_values=self._cache,
+            cache=self._cache,
             use_cache=True,
             logits_to_keep=1,
         )
-        self._cache = result.past_key_values
+        self._cache = result.cache
         self._log_probs = result.logits[:, -1].float().log_softmax(-1)
         self._log_probs[:, self._banned] = -torch.inf
 

@@ -13,7 +13,7 @@ from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progr
 
 from edgemt.catalog import find_entry, is_noncommercial
 from edgemt_export.errors import ExportError
-from edgemt_export.families import Family, read_config
+from edgemt_export.families import Family, read_config, refuse_unexportable
 
 ADAPTER_CONFIG = "adapter_config.json"
 BOTTLENECK_CONFIG = "bottleneck.json"
@@ -58,7 +58,7 @@ class Checkpoint:
         return self.config.get(key) if generation.get(key) is None else generation[key]
 
 
-def locate(name: str) -> Checkpoint:
+def locate(name: str, to_export: bool = False) -> Checkpoint:
     """Takes a folder, a catalogue name or a hub id, and downloads what is missing."""
     entry = None if Path(name).is_dir() else find_entry(name)
     name = entry.hub_id if entry else name
@@ -86,6 +86,8 @@ def locate(name: str) -> Checkpoint:
                 f"Give a folder that save_pretrained wrote."
             )
         family, config = read_config(stored, name)
+        if to_export:
+            refuse_unexportable(family, name)
         checkpoint = Checkpoint(
             origin=origin,
             licence=entry.licence if entry else _licence(folder, config),

@@ -118,7 +118,10 @@ class Engine(ABC):
             return [self.score_pair(pair) for pair in pairs]
 
     def embed(self, sequences: Sequence[Sequence[int]]) -> Floats:
-        """The mean of each sequence's input embeddings, [sequences, width]. Zeros for no ids."""
+        """The mean of each sequence's input embeddings, [sequences, width]. Zeros for no ids.
+
+        Compare only those of one engine: an int8 bundle may hold its table centred and rescaled.
+        """
         flat = np.fromiter(chain([0], *sequences), np.int64)
         tokens, places = np.unique(flat, return_inverse=True)
         rows = self.embedding_rows(tokens)

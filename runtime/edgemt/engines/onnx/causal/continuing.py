@@ -7,13 +7,10 @@ import numpy as np
 from edgemt.engines.base import Floats, Ids, Search
 from edgemt.engines.onnx.cache import Cache
 from edgemt.engines.onnx.causal.prefixes import Prefixes
-from edgemt.engines.onnx.causal.reading import causal_mask, empty_cache, read
+from edgemt.engines.onnx.causal.reading import STEPS_AHEAD, causal_mask, empty_cache, read_prompt
 from edgemt.engines.onnx.causal.step import Step
 from edgemt.engines.onnx.columns import Columns
 from edgemt.engines.onnx.network import Network
-
-# Most sentences end within this many tokens. Making more room copies the whole cache.
-_STEPS_AHEAD = 48
 
 
 class Continuing:
@@ -26,13 +23,16 @@ class Continuing:
         self._lasts = np.array([len(prompt) - 1 for prompt in prompts])
         self._sentences = np.arange(len(prompts))
         self._longest = max(map(len, prompts))
-        cached = empty_cache(network, len(prompts), self._longest + _STEPS_AHEAD)
+        cached = empty_cache(network, len(prompts), self._longest + STEPS_AHEAD)
         self._states = np.empty((len(prompts), 1, network.layout.output.width), np.float32)
         # By sentence, for each step, the beams' attention to the prompt.
         self._attention: list[list[Floats]] = [[] for _ in prompts]
         # In this order, each prompt follows the one that it shares most with.
         for row in sorted(range(len(prompts)), key=lambda row: prompts[row].tolist()):
-            self._read(row, prompts[row], cached, prefixes)
+            own = cached[:, row : row + 1]
+            states, attention = read_prompt(network, search, prefixes, prompts[row], own)
+            self._states[row] = states[0]
+            self._note([row], attention)
         mask = causal_mask(self._lasts[:, None], cached.shape[3])
         self._cache = Cache(list(cached), mask, self._lasts.copy())
         self._step: Step | None = None
@@ -61,15 +61,6 @@ class Continuing:
         """The attention along one path, [len(beams), longest prompt]."""
         steps = zip(self._attention[sentence], beams, strict=False)
         return np.stack([seen[beam] for seen, beam in steps])
-
-    def _read(self, row: int, prompt: Ids, cached: Floats, prefixes: Prefixes) -> None:
-        search, arrays = self._search, list(cached[:, row : row + 1])
-        # The last token is read in any case, since its state chooses the first of the output.
-        known = prefixes.recall(search.adapter, prompt[:-1], cached[:, row])
-        *_, (states, attention) = read(self._network, search, arrays, prompt, known, last_only=True)
-        prefixes.remember(search.adapter, prompt, cached[:, row])
-        self._states[row] = states[0]
-        self._note([row], None if attention is None else attention[:, -1:])
 
     def _note(self, sentences: Sequence[int], attention: Floats | None) -> None:
         if attention is not None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgemt.engines.base import Floats, Forced, Hypothesis, Ids, Request, Search
 from edgemt.engines.onnx.causal.continuing import Continuing
+from edgemt.engines.onnx.causal.drafting import Drafting
 from edgemt.engines.onnx.causal.prefixes import Prefixes
 from edgemt.engines.onnx.causal.reading import empty_cache, read
 from edgemt.engines.onnx.engine import OnnxEngine
@@ -29,7 +30,11 @@ class CausalEngine(OnnxEngine):
 
     def generate_batch(self, requests: Sequence[Request], search: Search) -> list[Hypothesis]:
         prompts = [checked_prompt(it.key, it.max_tokens, self.conventions) for it in requests]
-        model = Continuing(self.network, self.prefixes, prompts, search)
+        model = (
+            Drafting(self.network, self.prefixes, prompts[0], requests[0].max_tokens, search)
+            if len(prompts) * search.beam == 1
+            else Continuing(self.network, self.prefixes, prompts, search)
+        )
         paths = find_paths(model, requests, self.conventions.end, search)
         return [
             self.hypothesis(

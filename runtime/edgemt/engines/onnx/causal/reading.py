@@ -10,12 +10,18 @@ import numpy as np
 
 from edgemt.engines.base import Floats, Ids, Search
 from edgemt.engines.onnx.cache import as_mask
+from edgemt.engines.onnx.causal.prefixes import Prefixes
 from edgemt.engines.onnx.causal.step import Step
 from edgemt.engines.onnx.layout import LANES, round_up
 from edgemt.engines.onnx.network import Network
 
+# Making more room copies the whole cache, but attention reads every slot, used or not.
+STEPS_AHEAD = 48
 # Enough rows for the matrix kernels, few enough for the attention scores to stay in the cache.
 _TOKENS_AT_ONCE = 128
+
+# The states of a run's tokens and, if the search asks for it, their attention: [1, tokens, ...].
+Run = tuple[Floats, Floats | None]
 
 
 def empty_cache(network: Network, sentences: int, slots: int) -> Floats:
@@ -30,6 +36,17 @@ def causal_mask(positions: Ids, slots: int) -> Floats:
     return as_mask(np.arange(slots) > positions[..., None])
 
 
+def read_prompt(
+    network: Network, search: Search, prefixes: Prefixes, prompt: Ids, cached: Floats
+) -> Run:
+    """Fills one sentence's cache, and gives the run of its last token."""
+    # That token is read in any case, since its state chooses the first of the output.
+    known = prefixes.recall(search.adapter, prompt[:-1], cached[:, 0])
+    *_, (states, attention) = read(network, search, list(cached), prompt, known, last_only=True)
+    prefixes.remember(search.adapter, prompt, cached[:, 0])
+    return states, None if attention is None else attention[:, -1:]
+
+
 def read(
     network: Network,
     search: Search,
@@ -37,8 +54,8 @@ def read(
     ids: Ids,
     known: int = 0,
     last_only: bool = False,
-) -> Iterator[tuple[Floats, Floats | None]]:
-    """The states and attention of each run over one sentence's `ids`, past the `known` ones."""
+) -> Iterator[Run]:
+    """The runs over one sentence's `ids`, past the `known` ones."""
     runs = -(-(len(ids) - known) // _TOKENS_AT_ONCE)
     for positions in np.array_split(np.arange(known, len(ids)), runs):
         search.poll()
