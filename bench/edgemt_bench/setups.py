@@ -31,6 +31,8 @@ def check_setups(args: Namespace, systems: Sequence[System]) -> None:
         if given:
             raise InputError(f"--{given[0]} is for a language model. Name one, or leave it out.")
         return
+    if not args.source:
+        raise InputError("A language model's check sentences are no test set. Give --source FILE.")
     if args.forced_tokens or args.optimum:
         raise InputError("--forced-tokens and --optimum take no language model. Leave them out.")
     selectors = set(_selectors(args))

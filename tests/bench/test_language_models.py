@@ -148,6 +148,11 @@ def test_mistakes_are_named_before_measuring(bench, llama, flags, message):
     assert status == 2 and message in error and "Round" not in error
 
 
+def test_a_language_model_needs_a_test_set(bench, llama):
+    status, _, error = bench(llama)
+    assert status == 2 and "--source" in error
+
+
 def test_a_dedicated_model_takes_no_examples(bench, twin_bundle):
     status, _, error = bench(twin_bundle("t5"), *f"{DATA} --memory pets.tsv".split())
     assert status == 2 and "--memory is for a language model" in error

@@ -29,10 +29,11 @@ class PromptCodec(Codec):
         self.direction, self.marks = direction, Marks()
         self._causal, self._alphabet = conventions.causal, Alphabet(self.tokenizer)
         self._is_soft = options.method == "soft-prompt"
-        self.template = options.template or TEMPLATE
+        # A soft prompt records its template. Other methods learn the one that is used unasked.
+        template = options.template or (TEMPLATE if self._is_soft else None)
         languages = direction.source, direction.target
         instruction = INSTRUCTION and not self._is_soft
-        self.prompter = Prompter(self.tokenizer, *languages, self.template, instruction)
+        self.prompter = Prompter(self.tokenizer, *languages, template, instruction)
         # By token, the marked id that stands in its place in the target language's tag.
         self.tag = dict(zip(self.prompter.tag, self._causal.marked(self.prompter.tag), strict=True))
 

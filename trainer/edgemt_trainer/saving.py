@@ -40,7 +40,7 @@ def save_model(model: Any, task: Task, options: Training) -> None:
         assert isinstance(codec, PromptCodec)
         learnt = model.get_input_embeddings()
         vectors, target = learnt.vectors.detach().numpy(), codec.direction.target
-        soft_prompt.save(folder, learnt.ids, vectors, task.base, target, codec.template)
+        soft_prompt.save(folder, learnt.ids, vectors, task.base, target, codec.prompter.template)
     elif isinstance(model, peft.PeftModel):
         model.peft_config["default"].base_model_name_or_path = task.base
         model.save_pretrained(
