@@ -22,8 +22,7 @@ def read_chat(
     template = file.read_text("utf-8") if file.is_file() else config.get("chat_template")
     if isinstance(template, list):
         template = {it["name"]: it["template"] for it in template}.get("default")
-    gaps = template and _gaps(template, config, ["user", "assistant", "user"])
-    if not gaps:
+    if not template or not (gaps := _gaps(template, config, ["user", "assistant", "user"])):
         return None
     opening, _, to_user, to_assistant = gaps
     with_system = _gaps(template, config, ["system", "user"])

@@ -58,7 +58,8 @@ class Shortlisted(Columns):
         return shortlisted(name)
 
     def tokens(self, rows: int | Ids, beams: int, columns: Ids) -> Ids:
-        return self._ids[self._sentences[rows // beams], columns]
+        ids: Ids = self._ids[self._sentences[rows // beams], columns]
+        return ids
 
     def keep(self, sentences: Ids) -> None:
         self._sentences = self._sentences[sentences]

@@ -48,7 +48,8 @@ class CausalEngine(OnnxEngine):
 
     def score_pair(self, pair: Forced, adapter: str | None = None) -> Floats:
         tokens = np.array(pair.target) % self.network.layout.output.rows
-        return self.distributions(pair, adapter)[np.arange(len(tokens)), tokens]
+        log_probs: Floats = self.distributions(pair, adapter)[np.arange(len(tokens)), tokens]
+        return log_probs
 
     def distributions(self, pair: Forced, adapter: str | None = None) -> Floats:
         prompt = checked_prompt(pair.source, len(pair.target), self.conventions)
