@@ -19,9 +19,23 @@ def decode(data: bytes, name: object, first_line: int = 1) -> str:
 
 
 def read_lines(path: Path) -> list[str]:
-    """The lines of a text file, without byte order mark or line ends."""
-    text = decode(path.read_bytes(), path).removeprefix("\ufeff")
+    """The lines of a text file, without byte order mark or line ends.
+
+    CR ends a line only in a file without LF. A stray one would shift a file against its twin.
+    """
+    data = path.read_bytes()
+    text = decode(data if b"\n" in data else data.replace(b"\r", b"\n"), path)
+    text = text.removeprefix("\ufeff")
     return [line.removesuffix("\r") for line in text.removesuffix("\n").split("\n")] if text else []
+
+
+def require_utf8(path: Path) -> None:
+    """For a bundle's folder: the engines' libraries take their paths as UTF-8."""
+    if os.fsencode(path) != str(path).encode(errors="replace"):
+        raise InputError(
+            f"The engines need a path in UTF-8, and {path} is not. "
+            f"Rename that folder, or use a UTF-8 locale."
+        )
 
 
 @contextmanager
