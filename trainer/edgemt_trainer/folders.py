@@ -9,6 +9,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
+from edgemt.bundle import checksum
 from edgemt.errors import InputError
 from edgemt.files import replacing
 from edgemt_export.checkpoints.locate import read_json
@@ -18,6 +19,7 @@ COMMAND = "command.json"
 REPORT = "report.json"
 # What only a run in progress needs.
 WORK = "unfinished"
+_WEIGHTS = (".safetensors", ".bin")
 
 
 @contextmanager
@@ -55,6 +57,11 @@ def drafting(folder: Path, identity: Mapping[str, Any]) -> Iterator[Path]:
         for file in sorted(draft.iterdir(), key=lambda file: file.name == "config.json"):
             file.replace(folder / file.name)
         draft.rmdir()
+
+
+def weight_checksums(folder: Path) -> list[str]:
+    """They change when a model is trained anew under the same name. Empty for a hub id."""
+    return [checksum(file) for file in sorted(folder.glob("*")) if file.suffix in _WEIGHTS]
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
