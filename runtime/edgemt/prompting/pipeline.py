@@ -46,7 +46,7 @@ class PromptedPipeline(Pipeline):
             fresh = self._attempts.translate(plans)
             for index, draft in zip(examples, fresh, strict=True):
                 drafts[index] = draft
-            return ["" if draft.is_flawed else draft.text for draft in fresh]
+            return ["" if draft.faults else draft.text for draft in fresh]
 
         turns = [self._turn(*own, known) for own, known in zip(sentences, drafts, strict=True)]
         self._guide.lead(turns, translate)

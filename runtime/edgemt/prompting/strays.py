@@ -38,17 +38,19 @@ def _is_in_another_language(output: str, target: str) -> bool:
 
 
 def _echoes(result: Example, example: Example) -> bool:
-    """The output is much closer to the example's translation than the two sources are."""
+    """The output, or a long run of it, is the example's, and the sources give no reason."""
     if max(len(TOKEN.findall(side)) for side in result) <= 3:  # Many such have one translation.
         return False
-    targets = _distance(result.target, example.target)
-    return targets < 0.2 and _distance(result.source, example.source) > 0.15 + 2 * targets
+    sources, targets = map(_compared, result, example)
+    distance = 1 - targets.ratio()
+    if distance < 0.2 and 1 - sources.ratio() > 0.15 + 2 * distance:
+        return True
+    return targets.find_longest_match().size >= 8 and sources.find_longest_match().size < 3
 
 
-def _distance(one: str, other: str) -> float:
-    """From 0 to 1: the share of their words that differ."""
+def _compared(one: str, other: str) -> "SequenceMatcher[str]":
     words = TOKEN.findall(one.casefold()), TOKEN.findall(other.casefold())
-    return 1 - SequenceMatcher(None, *words, autojunk=False).ratio()
+    return SequenceMatcher(None, *words, autojunk=False)
 
 
 def _is_a_reply(source: str, output: str) -> bool:

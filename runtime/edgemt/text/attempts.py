@@ -34,11 +34,6 @@ class Draft:
     tokens: int = 0
 
     @property
-    def is_flawed(self) -> bool:
-        """Whether something is seen to be wrong. Asking again does not make a model surer."""
-        return any(fault != Fault.UNSURE for fault in self.faults)
-
-    @property
     def text(self) -> str:
         return "".join(piece.text for piece in self.pieces)
 
@@ -57,7 +52,7 @@ class Attempts:
         for replan in (targeted, careful, around):
             again = {}
             for index, draft in enumerate(best):
-                if draft.is_flawed:
+                if set(draft.faults) - {Fault.UNSURE}:  # Asking again makes no model surer.
                     missing = [*draft.missing, *latest[index].missing]
                     plan = replan(plans[index], draft.faults, missing)
                     if plan and plan != plans[index]:

@@ -3,6 +3,8 @@ import math
 import pytest
 from tests.support.scripted_causal import prompted
 
+from edgemt.prompting.document import Example
+from edgemt.prompting.strays import strays
 from edgemt.text.review import Fault
 
 QUESTION, DOG = "What is the capital of France?", "A brown dog runs across the field."
@@ -57,9 +59,18 @@ def test_a_copy_of_an_example_is_tried_again_without_it(tmp_path):
     assert translator.translate(DOG.replace("the", "a"), "en", "de").text == GERMAN_DOG
 
 
+def test_a_long_run_from_an_example_is_a_copy():
+    known = "Ein brauner Hund rennt quer über das Feld."
+    longer = f"{known[:-1]} bis zu den zwei Katzen auf dem alten Sofa."
+    cats, shown = "Two cats are lying on the very old sofa.", [Example(DOG, known)]
+    assert strays(Example(cats, longer), shown, ("en", "de")) == {Fault.ECHO}
+    honest = Example(f"{DOG[:-1]} up to the two cats on the old sofa.", longer)
+    assert not strays(honest, shown, ("en", "de"))
+
+
 def test_low_confidence_is_warned_of_without_a_retry():
     translator, engine = prompted(lambda text: GERMAN_DOG)
     engine.log_prob = math.log(0.55)
     warnings = translator.translate(f"{DOG} {DOG}", "en", "de").warnings
     assert [Fault.UNSURE.value in warning for warning in warnings] == [True, True]
-    assert engine.shown == [[], [(DOG, GERMAN_DOG)]]
+    assert engine.shown == [[], []]
