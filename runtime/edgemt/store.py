@@ -51,8 +51,8 @@ def refuse_replacing(folder: Path) -> None:
     if not folder.exists():
         return
     files = (file for file in folder.rglob("*") if file.is_file() and file.name != ".DS_Store")
-    names = {file.relative_to(folder).as_posix() for file in files}
-    if not folder.is_dir() or not names <= _listed(folder):
+    names, listed = (file.relative_to(folder).as_posix() for file in files), _listed(folder)
+    if not folder.is_dir() or any(name not in listed for name in names):
         raise InputError(
             f"{folder} exists and holds something other than a bundle, so it is not replaced. "
             f"Give another folder with -o."

@@ -12,6 +12,7 @@ from edgemt.formats import FORMATS, translate_document
 from edgemt.lines import line_batches
 from edgemt.segments import Segment, Tag
 from edgemt.server.refusal import too_large
+from edgemt.text.icu import Choices
 from edgemt.text.inline import render
 
 SUFFIXES = (".txt", *FORMATS)
@@ -45,10 +46,14 @@ def characters(segments: Iterable[Segment]) -> int:
 
 
 def text_splitter(text: str) -> Splitter:
-    """A long text goes line for line, unless it may be an ICU message, whose blocks span lines."""
-    if len(text) > SHORT_CHARACTERS and "{" not in text:
-        return lambda source, target: _lines(text)
-    return lambda source, target: Parts([(text,)], lambda done: render(done[0]).encode())
+    """A long text goes line for line, unless it is an ICU message, whose blocks span lines."""
+
+    def split(source: str | None, target: str) -> Parts:
+        if len(text) > SHORT_CHARACTERS and not Choices.of((text,)):
+            return _lines(text)
+        return Parts([(text,)], lambda done: render(done[0]).encode())
+
+    return split
 
 
 def html_splitter(text: str) -> Splitter:

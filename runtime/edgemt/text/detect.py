@@ -1,6 +1,7 @@
 """Language identification, for all of edgemt. Its model loads on first use."""
 
 import functools
+import threading
 from collections.abc import Sequence
 
 from py3langid.langid import MODEL_FILE, LanguageIdentifier
@@ -12,6 +13,7 @@ from edgemt.text.spans import find_spans
 _SAMPLE_CHARACTERS = 5000
 # A few words say little, so a language that the caller expects starts this many times ahead.
 _HEAD_START = 30
+_loading = threading.Lock()
 
 
 def probabilities(text: str) -> list[tuple[str, float]]:
@@ -46,12 +48,17 @@ def _known(expected: Sequence[str]) -> list[str]:
     return [code for code in expected if code != languages.ANY] or ["en"]
 
 
-@functools.cache
 def identifier() -> LanguageIdentifier:
     """The model itself, for callers that score many texts at once."""
+    with _loading:  # Or each thread that asks meanwhile would load a copy.
+        return _load()
+
+
+@functools.cache
+def _load() -> LanguageIdentifier:
     return LanguageIdentifier.from_model_file(MODEL_FILE, norm_probs=True)
 
 
 def unload() -> None:
     """Frees the identifier's model, about 100 MB, until it is needed again."""
-    identifier.cache_clear()
+    _load.cache_clear()

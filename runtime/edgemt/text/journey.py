@@ -10,7 +10,7 @@ from edgemt.models import Leg
 from edgemt.prompting.document import Document
 from edgemt.prompting.options import UNSET, Prompting
 from edgemt.segments import Segment
-from edgemt.text.icu import branches, with_branches
+from edgemt.text.icu import Choices, unsealed
 from edgemt.text.inline import parse_inline, render
 from edgemt.text.memory import Memory
 from edgemt.text.outcome import Outcome, summed
@@ -92,7 +92,7 @@ class Journey:
         ready, earlier = self._before_last_leg(segments)
         later = self._pipeline(len(self.legs) - 1).translate(ready)
         return [
-            summed(outcome.segment, [*before, outcome]) if before else outcome
+            summed(unsealed(outcome.segment), [*before, outcome]) if before else outcome
             for before, outcome in zip(earlier, later, strict=True)
         ]
 
@@ -106,16 +106,19 @@ class Journey:
 
     def _with_choices(self, segments: Sequence[Segment]) -> _Stage:
         """The branches of ICU plurals and selects go first. Their blocks are then spans."""
-        found = [branches(segment) for segment in segments]
-        texts = list(dict.fromkeys(text for own in found for text in own))
+        found = [Choices.of(segment) for segment in segments]
+        texts = list(dict.fromkeys(text for own in found if own for text in own.branches))
         if not texts:
             return segments, [()] * len(segments)
         inner = dict(
             zip(texts, self.translate([parse_inline(text) for text in texts]), strict=True)
         )
         spelt = {text: render(outcome.segment) for text, outcome in inner.items()}
-        ready = [with_branches(segment, spelt) for segment in segments]
-        return ready, [[inner[text] for text in own] for own in found]
+        ready = [
+            own.filled(spelt) if own else segment
+            for own, segment in zip(found, segments, strict=True)
+        ]
+        return ready, [[inner[text] for text in own.branches] if own else [] for own in found]
 
     def _pipeline(self, leg: int) -> Pipeline:
         # After a pivot, the terms are in the target language already, and must stay.
