@@ -9,7 +9,7 @@ from edgemt.bundle import Bundle
 from edgemt.catalog import find_entry, is_noncommercial
 from edgemt.checks import Checks
 from edgemt.console import note
-from edgemt.files import replacing
+from edgemt.files import replacing, require_utf8
 from edgemt.languages import ANY
 from edgemt.store import refuse_replacing, store_path
 from edgemt_export.adapters.add import CT2_LIMIT
@@ -53,6 +53,7 @@ def export(
     """
     check_precision(engines, int4)
     output = output or store_path() / _store_name(str(model))
+    require_utf8(output.resolve())
     refuse_replacing(output)
     marker = unmergeable_config(Path(model))
     own = Path(model) if marker else None

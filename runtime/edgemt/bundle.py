@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 
 import xxhash
@@ -49,7 +50,7 @@ class Manifest:
         (folder / MANIFEST).write_text(json.dumps(asdict(self), indent=1), "utf-8")
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Bundle:
     path: Path
     manifest: Manifest
@@ -79,7 +80,7 @@ class Bundle:
         except (ValueError, KeyError, TypeError) as error:
             raise BundleError(f"{path / MANIFEST} is damaged ({error}). {_MEND}") from error
 
-    @property
+    @cached_property
     def conventions(self) -> Conventions:
         """Known without loading the model."""
         self.verify(f"{TOKENIZER}/{CONVENTIONS}")
@@ -95,7 +96,7 @@ class Bundle:
 
     def tokenizer(self) -> Tokenizer:
         self.verify(f"{TOKENIZER}/")
-        return Tokenizer.load(self.path / TOKENIZER)
+        return Tokenizer.load(self.path / TOKENIZER, self.conventions)
 
     def verify(self, under: str = "") -> None:
         """Compares the files whose names start with `under` with their checksums."""

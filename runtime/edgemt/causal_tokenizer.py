@@ -28,9 +28,9 @@ class CausalTokenizer(Tokenizer):
         self._set_up(spellings, conventions)
 
     @classmethod
-    def load(cls, folder: Path) -> "CausalTokenizer":
+    def read(cls, folder: Path, conventions: Conventions) -> "CausalTokenizer":
         description = (folder / _DESCRIPTION).read_text("utf-8")
-        return cls(description, (folder / SPELLINGS).read_bytes(), Conventions.load(folder))
+        return cls(description, (folder / SPELLINGS).read_bytes(), conventions)
 
     def _save_cutter(self, folder: Path) -> None:
         (folder / _DESCRIPTION).write_text(self._description, "utf-8")

@@ -80,12 +80,13 @@ class Tokenizer:
         self._target: Writing | None = None
 
     @classmethod
-    def load(cls, folder: Path) -> "Tokenizer":
-        conventions = Conventions.load(folder)
+    def load(cls, folder: Path, conventions: Conventions | None = None) -> "Tokenizer":
+        """`conventions` are the folder's, where they have been read already."""
+        conventions = conventions or Conventions.load(folder)
         if conventions.causal:
             from edgemt.causal_tokenizer import CausalTokenizer
 
-            return CausalTokenizer.load(folder)
+            return CausalTokenizer.read(folder, conventions)
         return cls(
             (folder / "source.model").read_bytes(),
             np.fromfile(folder / "source_ids.bin", "<i4"),

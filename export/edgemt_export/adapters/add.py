@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edgemt.bundle import Bundle
 from edgemt.console import note
-from edgemt.files import replacing
+from edgemt.files import replacing, require_utf8
 from edgemt_export.adapters.folders import Base, read_adapters
 from edgemt_export.adapters.install import install
 from edgemt_export.errors import ExportError
@@ -28,6 +28,7 @@ def add_adapters(bundle: Bundle, folders: Mapping[str, Path], output: Path) -> B
         )
     if bundle.path.resolve() in output.resolve().parents:
         raise ExportError(f"{output} is inside the bundle. Give another folder with -o.")
+    require_utf8(output.resolve())
     adapters = read_adapters(folders)
     bundle.verify()
     Base(manifest.origin, manifest.fingerprint).check(adapters.values())

@@ -33,7 +33,7 @@ def install(draft: Bundle, adapters: Mapping[str, Trained]) -> None:
         adapter.save(folder, name, halved=manifest.engines["onnx"] != "float32")
     replace(Layout.load(folder), adapters=list(entries)).save(folder)
     graphs = [] if draft.conventions.causal else _write_graphs(folder, sites, entries)
-    engine = load_onnx(folder, draft.tokenizer().conventions, threads=1)
+    engine = load_onnx(folder, draft.conventions, threads=1)
     sentences = Checks.load(draft).sentences
     written = [draft.path / NOTICE, folder / LAYOUT, *graphs]
     for name in adapters:

@@ -35,7 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _trials(bundle: Bundle, name: str, checks: Checks) -> Iterator[tuple[str, float, str]]:
     """The engine, then each adapter: how far it strays, and that in words."""
-    engine = open_engine(bundle, name, bundle.tokenizer().conventions, threads=1)
+    engine = open_engine(bundle, name, bundle.conventions, threads=1)
     found = gap(engine, checks.sentences)
     details = f"{found:.4f} nats a token from float32; {checks.gaps[name]:.4f} at export"
     yield name, found, f"{len(checks.sentences)} sentences, {details}"

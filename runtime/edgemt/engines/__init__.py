@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from edgemt.bundle import Bundle
 from edgemt.engines.base import Engine
 from edgemt.errors import BundleError, needs_extra
+from edgemt.files import require_utf8
 from edgemt.tokenizer import Conventions
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def open_engine(bundle: Bundle, name: str | None, conventions: Conventions, thre
             f"The bundle {bundle.path} has no {name!r} engine, only {' and '.join(held)}. "
             f"The engines are {' and '.join(ENGINES)}; edgemt-export --engine all writes both."
         )
+    require_utf8(bundle.path)
     bundle.verify(f"{name}/")
     return load_engine(name, bundle.path / name, conventions, threads)
 
