@@ -36,6 +36,7 @@ def disturb(model):
 
 
 def save_lora(base, folder, **options):
+    torch.manual_seed(0)  # peft starts from random matrices.
     model = peft.get_peft_model(parity.original(base), peft.LoraConfig(lora_alpha=6, **options))
     disturb(model)
     model.save_pretrained(folder)
