@@ -19,7 +19,7 @@ from edgemt_export.adapters.kinds import refuse_misfit
 from edgemt_export.causal.reference import CausalReference
 from edgemt_export.checked import WRITERS, Job, check_precision
 from edgemt_export.checkpoints.locate import Checkpoint, locate, locate_base, unmergeable_config
-from edgemt_export.checkpoints.routes import Pair
+from edgemt_export.checkpoints.routes import Pair, learnt_pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.errors import ExportError
@@ -62,6 +62,7 @@ def export(
     _refuse_misfits(checkpoint, engines, languages, kept)
     if is_noncommercial(checkpoint.licence):
         note(f"Licence: {checkpoint.licence}. This model is for non-commercial use only.")
+    pair = learnt_pair(checkpoint, pair)
     tokenizer = read_tokenizer(replace(checkpoint, adapter=own) if own else checkpoint, pair)
     tokenizer = narrow(tokenizer, languages)
     texts = read_texts(sample)

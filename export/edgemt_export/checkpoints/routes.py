@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edgemt import languages
 from edgemt.routes import Marks, Route, describe
@@ -16,6 +16,8 @@ Encode = Callable[[str], Sequence[int]]
 
 # The key of tokenizer_config.json under which a new or extended model maps BCP 47 tags to tokens.
 LISTED_LANGUAGES = "edgemt_languages"
+# The key of config.json under which a student names the one pair that it learnt.
+ONLY_PAIR = "edgemt_only_pair"
 
 _WITH_SCRIPT = r"([a-z]{3}_[A-Z][a-z]{3})"
 # Language families that OPUS-MT uses as the source side of a multilingual model.
@@ -37,6 +39,12 @@ class Pair:
     target: str | None = None
     # T5 only: the text that goes before each sentence.
     prompt: str | None = None
+
+
+def learnt_pair(checkpoint: Checkpoint, pair: Pair) -> Pair:
+    """A student has its teacher's codes for other languages, but not the skill."""
+    source, target = checkpoint.config.get(ONLY_PAIR) or (None, None)
+    return replace(pair, source=pair.source or source, target=pair.target or target)
 
 
 def read_routes(
