@@ -144,6 +144,13 @@ def test_a_mistake_claims_no_folder(command, tmp_path, capsys, flags, message):
     assert not (tmp_path / "out").exists()
 
 
+def test_text_in_the_other_language_is_refused(command, corpus, tmp_path, capsys):
+    (tmp_path / "news.txt").write_bytes((corpus / "dev.de").read_bytes())
+    assert main(command("--text", tmp_path / "news.txt")) == 2
+    assert "should be en, but reads as de" in capsys.readouterr().err
+    assert main(command("--text", tmp_path / "news.txt", "--trust-languages")) == 0
+
+
 def test_text_is_read_however_it_is_stored(tmp_path):
     saved = "\ufeffOne.\r\n\r\n Two. \r\n".encode()
     (tmp_path / "plain.txt").write_bytes(saved)

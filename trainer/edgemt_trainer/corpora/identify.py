@@ -36,8 +36,8 @@ def check_language(name: str, lines: Sequence[str], said: str) -> None:
     unload()
     if found != primary(said):
         raise InputError(
-            f"{name} should be {said}, but reads as {found}. Check the file and --from, or give "
-            f"--trust-languages."
+            f"{name} should be {said}, but reads as {found}. Check the file, --from and --to, "
+            f"or give --trust-languages."
         )
 
 

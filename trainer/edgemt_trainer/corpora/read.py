@@ -1,27 +1,26 @@
 """Reads a corpus, however it is stored."""
 
-import gzip
 import re
 import zipfile
-import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import chain, zip_longest
 from pathlib import Path, PurePosixPath
-from typing import IO
-
-import xxhash
 
 from edgemt import languages
 from edgemt.console import note
 from edgemt.errors import InputError
-from edgemt.files import replacing
 from edgemt.formats.pairs import READERS, Pair, read_pairs
-from edgemt.lines import line_batches
+from edgemt_trainer.corpora.lines import (
+    Lines,
+    digest_of,
+    one_line,
+    open_packed,
+    unpacking,
+    write_lines,
+)
 
 _ZIP = re.compile(r"(.+\.zip)(?::(.+))?", re.IGNORECASE)
-_BLOCK_BYTES = 1 << 20
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +31,7 @@ class Corpus:
 
     @property
     def digest(self) -> str:
-        digest = xxhash.xxh3_64()
-        for source, target in self.pairs:
-            digest.update(f"{source}\n{target}\n".encode())
-        return digest.hexdigest()
+        return digest_of(chain.from_iterable(self.pairs))
 
 
 def read_corpus(name: str, source: str, target: str) -> Corpus:
@@ -53,15 +49,9 @@ def stream_pairs(name: str, source: str, target: str) -> Iterator[Pair]:
 
     A side may be empty. Sides of unequal length are refused only at the end.
     """
-    with _unpacking(name):
+    with unpacking(name):
         for text, translation in _read(name, source, target):
-            yield _one_line(text), _one_line(translation)
-
-
-def stream_lines(path: Path) -> Iterator[str]:
-    """The lines of one language's file, plain or gzipped, stripped. A line may be empty."""
-    with _unpacking(path), _open(path) as stream:
-        yield from map(_one_line, _Lines(stream, path))
+            yield one_line(text), one_line(translation)
 
 
 def corpus_files(name: str, source: str, target: str) -> list[Path]:
@@ -73,8 +63,7 @@ def corpus_files(name: str, source: str, target: str) -> list[Path]:
 
 def write_corpus(pairs: list[Pair], prefix: Path, source: str, target: str) -> None:
     for side, code in enumerate((source, target)):
-        with replacing(Path(f"{prefix}.{code}")) as draft:
-            draft.write_bytes("".join(f"{pair[side]}\n" for pair in pairs).encode())
+        write_lines((pair[side] for pair in pairs), Path(f"{prefix}.{code}"))
 
 
 def parallel_files(prefix: str, source: str, target: str) -> list[Path]:
@@ -101,8 +90,8 @@ def _read(name: str, source: str, target: str) -> Iterable[Pair]:
 
 
 def _parallel(first: Path, second: Path) -> Iterator[Pair]:
-    with _open(first) as one, _open(second) as other:
-        sources, targets = _Lines(one, first), _Lines(other, second)
+    with open_packed(first) as one, open_packed(second) as other:
+        sources, targets = Lines(one, first), Lines(other, second)
         yield from (pair for pair in zip_longest(sources, targets) if None not in pair)
     # Blank lines at the end pair up with text only if the files are then equally long.
     if sources.total != targets.total and sources.filled != targets.filled:
@@ -127,7 +116,7 @@ def _alternating(path: Path, domain: str | None) -> Iterator[Pair]:
                 f"Name one domain of {path}, as {path}:DOMAIN. Its text files are: {names}."
             )
         with archive.open(chosen[0]) as stream:
-            lines = _Lines(stream, f"{path}:{chosen[0]}")
+            lines = Lines(stream, f"{path}:{chosen[0]}")
             alternate = iter(lines)
             yield from zip(alternate, alternate, strict=False)
     if lines.total % 2 and lines.filled % 2:
@@ -135,47 +124,3 @@ def _alternating(path: Path, domain: str | None) -> Iterator[Pair]:
             f"{chosen[0]} in {path} has {lines.filled // 2 + 1} lines of one language and "
             f"{lines.filled // 2} of the other. Each line must be followed by its translation."
         )
-
-
-@contextmanager
-def _unpacking(name: object) -> Iterator[None]:
-    try:
-        yield
-    except (zipfile.BadZipFile, gzip.BadGzipFile, EOFError, zlib.error, RuntimeError) as error:
-        raise InputError(f"Cannot unpack {name} ({error}). Fetch or pack it again.") from None
-
-
-def _open(path: Path) -> IO[bytes] | gzip.GzipFile:
-    return gzip.open(path) if path.suffix == ".gz" else path.open("rb")
-
-
-@dataclass(slots=True)
-class _Lines:
-    """A stray carriage return or U+2028 ends no line: that would shift one side."""
-
-    stream: IO[bytes] | gzip.GzipFile
-    name: object
-    # How many lines have been read, and how many without the blank ones at their end.
-    total: int = 0
-    filled: int = 0
-
-    def __iter__(self) -> Iterator[str]:
-        end = b"\n" if b"\n" in self.stream.read(_BLOCK_BYTES) else b"\r"
-        self.stream.seek(0)
-
-        def read(size: int) -> bytes:
-            return self.stream.read(size).replace(end, b"\n").replace(b"\0", b" ")
-
-        for batch in line_batches(read, self.name, _BLOCK_BYTES, live=False):
-            for marked in batch:
-                line = marked.replace("\ufeff", "").strip()
-                self.total += 1
-                if line:
-                    self.filled = self.total
-                yield line
-
-
-def _one_line(text: str) -> str:
-    if "\n" not in text and "\r" not in text:
-        return text.strip()
-    return " ".join(filter(None, map(str.strip, re.split(r"[\r\n]", text))))

@@ -1,18 +1,14 @@
 """A sample of each language's text, of bounded size however large the corpora are."""
 
-import gzip
 import itertools
 import random
-import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import xxhash
-
 from edgemt.errors import InputError
-from edgemt.files import decode
-from edgemt_trainer.corpora.read import parallel_files, read_corpus
+from edgemt_trainer.corpora.lines import digest_of, stream_lines
+from edgemt_trainer.corpora.read import parallel_files, stream_pairs
 
 # What a vocabulary is learnt from, over all languages. SentencePiece holds it all in memory.
 _VOCABULARY_LINES = 200_000
@@ -28,8 +24,7 @@ class Sample:
 
     @property
     def digest(self) -> str:
-        parts = itertools.chain(sorted(self.characters), *self.lines.values())
-        return xxhash.xxh3_64_hexdigest("\n".join(parts).encode())
+        return digest_of(itertools.chain(sorted(self.characters), *self.lines.values()))
 
     def balanced(self) -> list[str]:
         """Equally many lines of each language: those with fewer are repeated."""
@@ -60,11 +55,11 @@ def sample_text(
 
     def lines_of(language: str) -> Iterator[str]:
         parts: list[Iterable[str]] = [
-            _stream(own[language]) for own in files.values() if language in own
+            stream_lines(own[language]) for own in files.values() if language in own
         ]
         if pair and language in pair:
             side = pair.index(language)
-            parts += [_side(name, pair, side) for name in pair_files]
+            parts.append(texts[side] for name in pair_files for texts in stream_pairs(name, *pair))
         for line in itertools.chain(*parts):
             if line := " ".join(normalize(line).split()):
                 characters.update(line)
@@ -83,19 +78,6 @@ def sample_text(
 
 def _files(prefix: str, languages: Sequence[str]) -> dict[str, Path]:
     return {code: path for code in languages for path in parallel_files(prefix, code, code)}
-
-
-def _side(name: str, pair: tuple[str, str], side: int) -> Iterator[str]:
-    yield from (texts[side] for texts in read_corpus(name, *pair).pairs)
-
-
-def _stream(path: Path) -> Iterator[str]:
-    try:
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            for number, data in enumerate(file, 1):
-                yield from decode(data, path, number).replace("\ufeff", "").split("\r")
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"Cannot unpack {path} ({error}). Fetch or pack it again.") from None
 
 
 def _reservoir(lines: Iterator[str], size: int, chance: random.Random) -> list[str]:

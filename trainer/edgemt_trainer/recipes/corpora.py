@@ -1,11 +1,10 @@
 """The steps that prepare parallel text."""
 
 import random
-from pathlib import Path
 
-from edgemt.files import replacing
 from edgemt.formats.pairs import Pair
 from edgemt_trainer.corpora.identify import check_languages
+from edgemt_trainer.corpora.lines import write_lines
 from edgemt_trainer.corpora.read import read_corpus, write_corpus
 from edgemt_trainer.corpora.sets import read_sets
 from edgemt_trainer.options import Data
@@ -35,6 +34,6 @@ def sample(options: Sample) -> str:
         spare += corpus.pairs[size:]
     write_corpus(taken, options.output / PAIRS, *languages)
     for side, name in enumerate(("spare-source", "spare-target")):
-        with replacing(Path(options.output, f"{name}.{languages[side]}")) as draft:
-            draft.write_bytes("".join(f"{pair[side]}\n" for pair in spare[side::2]).encode())
+        path = options.output / f"{name}.{languages[side]}"
+        write_lines((pair[side] for pair in spare[side::2]), path)
     return f"{len(taken):,} pairs, and {len(spare):,} to spare"

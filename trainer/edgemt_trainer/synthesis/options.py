@@ -29,6 +29,7 @@ class Synthesize:
     raw: bool = option("the bare model, which sampling always uses", False)
     precision: Literal["int8", "float32"] = option("of a checkpoint's weights, on a CPU", "int8")
     sample: int | None = option("translate at most this many lines", None, least=1)
+    trust_languages: bool = option("do not check the text's language", False)
     seed: int = option("for the sample and for sampling", 42, below=2**32)
     output: Path = option("the folder to write")
 

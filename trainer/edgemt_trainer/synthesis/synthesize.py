@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import xxhash
 from tqdm import tqdm
 
 from edgemt import Sampling
@@ -17,10 +16,11 @@ from edgemt.console import note
 from edgemt.errors import InputError
 from edgemt.options import Options
 from edgemt_export.checkpoints.locate import read_json
+from edgemt_trainer.corpora.lines import digest_of
 from edgemt_trainer.corpora.read import write_corpus
 from edgemt_trainer.folders import REPORT, WORK, claimed, write_json
 from edgemt_trainer.synthesis.options import PAIRS, Synthesize
-from edgemt_trainer.synthesis.texts import read_text
+from edgemt_trainer.synthesis.texts import read_texts
 from edgemt_trainer.synthesis.translators import Located, locate_model
 from edgemt_trainer.training import machine
 
@@ -34,11 +34,8 @@ def synthesize(options: Synthesize) -> str:
     with machine.session():
         lines, is_first = _lines(options), machine.rank() == 0
         models = [locate_model(name, *options.direction) for name in options.model]
-        origin = {
-            "model": [model.checksums() for model in models],
-            "text": xxhash.xxh3_64_hexdigest("\n".join(lines).encode()),
-        }
-        identity = asdict(options) | origin | {"output": None}
+        origin = {"model": [model.checksums() for model in models], "text": digest_of(lines)}
+        identity = asdict(options) | origin | {"output": None, "trust_languages": None}
         with claimed(folder, identity) if is_first else nullcontext():
             if machine.agreed((folder / REPORT).is_file()):
                 note(f"{folder} is finished already.")
@@ -67,8 +64,8 @@ def _search(options: Synthesize) -> Options:
 
 
 def _lines(options: Synthesize) -> list[str]:
-    texts = (read_text(name, *options.direction) for name in options.text)
-    lines = list(dict.fromkeys(line for text in texts for line in text))
+    text = read_texts(options.text, *options.direction, options.trust_languages)
+    lines = list(dict.fromkeys(text))
     if options.sample and options.sample < len(lines):
         return random.Random(options.seed).sample(lines, options.sample)
     return lines

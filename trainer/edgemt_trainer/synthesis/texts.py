@@ -1,10 +1,24 @@
 """Reads the text of one language, from a corpus or from a file of its own."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from edgemt.errors import InputError
 from edgemt.formats.pairs import READERS
-from edgemt_trainer.corpora.read import parallel_files, read_corpus, stream_lines
+from edgemt_trainer.corpora.identify import check_language
+from edgemt_trainer.corpora.lines import stream_lines
+from edgemt_trainer.corpora.read import parallel_files, read_corpus
+
+
+def read_texts(names: Sequence[str], language: str, other: str, is_trusted: bool) -> list[str]:
+    """Several as one. Unless they are trusted, each must read as `language`."""
+    lines = []
+    for name in names:
+        own = read_text(name, language, other)
+        if not is_trusted:
+            check_language(name, own, language)
+        lines += own
+    return lines
 
 
 def read_text(name: str, language: str, other: str) -> list[str]:

@@ -19,9 +19,8 @@ from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, Checkpoint, loca
 from edgemt_export.checkpoints.routes import Pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.errors import ExportError
+from edgemt_trainer.folders import weight_checksums
 from edgemt_trainer.synthesis.engines import checkpoint_engine
-
-_WEIGHTS = (".safetensors", ".bin")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,11 +43,9 @@ class Located:
         return direction.marks
 
     def checksums(self) -> list[str]:
-        """They change when the model is trained anew under the same name."""
         if isinstance(self.stored, Bundle):
             return [checksum(self.stored.path / MANIFEST)]
-        files = sorted((self.bottleneck or self.stored.adapter or self.stored.folder).iterdir())
-        return [checksum(file) for file in files if file.suffix in _WEIGHTS]
+        return weight_checksums(self.bottleneck or self.stored.adapter or self.stored.folder)
 
     @contextmanager
     def opened(self, scratch: Path, int8: bool = True) -> Iterator["Opened"]:
@@ -102,10 +99,14 @@ def locate_model(name: str, source: str, target: str) -> Located:
     else:
         bottleneck = Path(name) if Path(name, BOTTLENECK_CONFIG).is_file() else None
         checkpoint = locate_base(bottleneck, BOTTLENECK_CONFIG) if bottleneck else locate(name)
-        try:
-            tokenizer = read_tokenizer(checkpoint, Pair())
-        except ExportError:  # A Marian that names no languages. Any other fault comes up again.
-            tokenizer = read_tokenizer(checkpoint, Pair(source=source, target=target))
-        model = Located(name, checkpoint, tokenizer, bottleneck)
+        model = Located(name, checkpoint, own_tokenizer(checkpoint, source, target), bottleneck)
     model.marks(source, target)
     return model
+
+
+def own_tokenizer(checkpoint: Checkpoint, source: str, target: str) -> Tokenizer:
+    """With the pairs that the checkpoint names, or else with the given one."""
+    try:
+        return read_tokenizer(checkpoint, Pair())
+    except ExportError:  # A Marian that names no languages. Any other fault comes up again.
+        return read_tokenizer(checkpoint, Pair(source=source, target=target))
