@@ -11,7 +11,8 @@ from edgemt_trainer.cleaning.options import Clean
 from edgemt_trainer.cleaning.similarity import ENCODERS, Dissimilar
 from edgemt_trainer.cli import main
 from edgemt_trainer.corpora import identify
-from edgemt_trainer.corpora.read import read_corpus, stream_lines, stream_pairs, write_corpus
+from edgemt_trainer.corpora.lines import stream_lines
+from edgemt_trainer.corpora.read import read_corpus, stream_pairs, write_corpus
 
 SENTENCE = "The woman buys a book for the child in the old city."
 NOISE = {
@@ -100,6 +101,21 @@ def test_a_corpus_streams_in_less_memory_than_its_size(tmp_path):
     _, peak_bytes = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert count == 10_000 and peak_bytes < 20e6
+
+
+@pytest.mark.parametrize(
+    ("code", "text"),
+    [
+        ("zho_Hans", "你好，世界。"),
+        ("jpn", "はい、そうです。"),
+        ("cn", "你好。"),
+        ("fra", "Oui ; non !"),
+    ],
+)
+def test_punctuation_stays_however_the_language_is_spelt(code, text):
+    skip = ("language", "similarity")
+    options = Clean(source="eng", target=code, train=(), skip=skip, output=None)
+    assert Cleaner(options, [])([("“Yes.”", text)])[0][0] == ('"Yes."', text)
 
 
 def test_the_lines_of_one_file(tmp_path):

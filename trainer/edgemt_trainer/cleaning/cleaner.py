@@ -5,6 +5,7 @@ from functools import partial
 
 from edgemt.console import note
 from edgemt.formats.pairs import Pair
+from edgemt_export.checkpoints.language_codes import to_bcp47
 from edgemt_trainer.cleaning import rules
 from edgemt_trainer.cleaning.alignment import MIN_SAMPLE_PAIRS, Misaligned
 from edgemt_trainer.cleaning.language import WrongLanguage
@@ -23,7 +24,9 @@ class Cleaner:
 
     def __init__(self, options: Clean, sample: Iterable[Pair]) -> None:
         self._options = options
-        self._normalizers = Normalizer(options.source), Normalizer(options.target)
+        # Corpora are often named by codes such as jpn or zho_Hans.
+        self._codes = to_bcp47(options.source), to_bcp47(options.target)
+        self._normalizers = [Normalizer(code) for code in self._codes]
         whole = (pair for pair in map(self._normalized, sample) if all(pair))
         self._sample = [pair for pair in dict.fromkeys(whole) if not rules.copy(pair)]
         self.filters = {"empty": _each(rules.empty), **dict(self._filters())}
@@ -60,11 +63,10 @@ class Cleaner:
                 yield name, made
 
     def _language(self) -> Filter:
-        codes = self._options.source, self._options.target
-        for code in codes:
+        for code in self._codes:
             if not is_identifiable(code):
                 note(f"The language identifier does not know {code}, so that side is not checked.")
-        return WrongLanguage(*codes)
+        return WrongLanguage(*self._codes)
 
     def _alignment(self) -> Filter | None:
         if len(self._sample) < MIN_SAMPLE_PAIRS:
@@ -74,7 +76,7 @@ class Cleaner:
 
     def _similarity(self) -> Filter | None:
         options, encoder = self._options, ENCODERS[self._options.embeddings]
-        for code in (options.source, options.target):
+        for code in self._codes:
             if not encoder.knows(code) and options.min_similarity is None:
                 note(
                     f"The similarity filter is left out: {options.embeddings} was not trained on "

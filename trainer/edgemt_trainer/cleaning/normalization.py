@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Mapping
 
 from edgemt.languages import primary
+from edgemt_trainer.grouping.families import family_of
 
 # Full-width punctuation and the ideographic space are correct in these.
 _WIDE = {"ja", "wuu", "yue", "zh"}
@@ -37,9 +38,11 @@ _ENGLISH = {
 class Normalizer:
     def __init__(self, language: str) -> None:
         language = primary(language)
+        # A code such as cn or jp names no known language, so its punctuation may be of any kind.
+        may_be_wide = language in _WIDE or not family_of(language)
         self._table: Mapping[str, str] = {
             **_EVERYWHERE,
-            **({} if language in _WIDE else _FULL_WIDTH | _WIDE_MARKS),
+            **({} if may_be_wide else _FULL_WIDTH | _WIDE_MARKS),
             **(_ENGLISH if language == "en" else {}),
         }
         self._odd = re.compile(f"[{re.escape(''.join(self._table))}]")
