@@ -1,28 +1,38 @@
 import json
+import shutil
+import time
 
+import psutil
 import pytest
 import transformers
 
 from edgemt import Translator
+from edgemt.errors import InputError
 from edgemt_export.checkpoints.locate import locate
 from edgemt_export.export import export
 from edgemt_trainer.cli import main
-from edgemt_trainer.codec import Codec
+from edgemt_trainer.codec import Codec, Example
 from edgemt_trainer.distillation import distill
 from edgemt_trainer.distillation.lessons import LessonBatcher, read_lessons, write_lessons
-from edgemt_trainer.distillation.options import Shape
+from edgemt_trainer.distillation.options import Distill, Shape
+from edgemt_trainer.distillation.shortlist import shortlist
 from edgemt_trainer.distillation.shrink import fitted_student
 from edgemt_trainer.distillation.student import cut_out, plan_cuts
 from edgemt_trainer.distillation.teacher import teacher_engine
 from edgemt_trainer.training.batches import IGNORED, Batcher
 from edgemt_trainer.training.course import load_teacher
+from edgemt_trainer.training.schedule import Budget
 
 
 @pytest.fixture(scope="module")
-def teacher(twin, train, tmp_path_factory):
-    """A twin that has learnt the toy corpus."""
-    folder = tmp_path_factory.mktemp("teacher")
-    train(twin("mbart50"), folder, "--method", "full", "--learning-rate", 0.01, "--epochs", 30)
+def teacher(corpus, train, tmp_path_factory):
+    """A small mBART that has learnt the toy corpus."""
+    start, folder = tmp_path_factory.mktemp("start"), tmp_path_factory.mktemp("teacher")
+    words = ["create", "--from", "en", "--to", "de", "--train", corpus / "train", "-o", start]
+    words += ["--family", "mbart", "--width", 32, "--encoder-layers", 2, "--decoder-layers", 2]
+    assert main([str(word) for word in words]) == 0
+    flags = "--method", "full", "--learning-rate", 0.005, "--epochs", 30, "--dropout", 0
+    train(start, folder, *flags, "--keep", "last")
     return folder
 
 
@@ -50,12 +60,15 @@ def test_a_fitted_student_is_nearer_its_teacher_than_a_cut_one(twin, pairs, tmp_
 
 
 def test_lessons_hold_the_teachers_own_states(teacher, pairs, tmp_path):
-    checkpoint = locate(str(teacher))
+    checkpoint, folder = locate(str(teacher)), tmp_path / "lessons"
     codec, model = Codec(checkpoint, "en", "de"), load_teacher(checkpoint)
     with teacher_engine(checkpoint, codec.conventions, tmp_path) as engine:
-        write_lessons(engine, codec, (pair[0] for pair in pairs[:9]), tmp_path / "lessons", 1e18)
+        write_lessons(engine, codec, (pair[0] for pair in pairs[:9]), folder, Budget.of(None, 0))
+    lessons = read_lessons(folder, codec.marks.forced)
+    # A long run has more parts than a process may have open files.
+    assert not [file for file in psutil.Process().open_files() if str(folder) in file.path]
     batcher = LessonBatcher(pairs=0, tokens=0, start=2, pad=1, forced=1)
-    inputs = batcher.collate(read_lessons(tmp_path / "lessons", codec.marks.forced))
+    inputs = batcher.collate(lessons)
     memory, states, rivals = (inputs.pop(name) for name in ("memory", "states", "rivals"))
     found, real = model(**inputs, output_hidden_states=True), inputs["labels"] != IGNORED
     seen = inputs["attention_mask"] > 0
@@ -80,27 +93,70 @@ def test_a_student_learns_from_source_text_and_survives_a_kill(
     assert main(words) == 0
 
     report = json.loads((tmp_path / "student/report.json").read_bytes())
-    assert report["training"]["dev_loss_after"] != report["training"]["dev_loss_before"]
+    assert report["training"]["dev_loss_after"] < report["training"]["dev_loss_before"]
     assert not (tmp_path / "student/unfinished").exists()
     found = []
     for name, model in {"a": teacher, "b": tmp_path / "student"}.items():
-        with Translator(export(model, tmp_path / name).path) as translator:
+        bundle = export(model, tmp_path / name)
+        with Translator(bundle.path) as translator:
             results = translator.translate_batch([pair[0] for pair in pairs], "en", "de", raw=True)
         found.append([result.text for result in results])
-    assert len(set(found[0])) > 5
+    assert len(set(found[0])) > len(pairs) / 4
     assert sum(map(str.__eq__, *found)) > len(pairs) / 2
+    assert [list(route["targets"]) for route in bundle.manifest.languages] == [["de"]]
+
+
+def test_a_t5_student_offers_only_the_pair_that_it_learnt(twin, corpus, tmp_path, monkeypatch):
+    # A random teacher's output never ends, and so would all be left out.
+    lesson = {"source": [5, 6, 1], "output": [7, 1]}
+    monkeypatch.setattr("edgemt_trainer.distillation.lessons._lessons", lambda *_: [lesson] * 10)
+    assert not Codec(locate(str(twin("t5"))), "en", "fr").is_new
+    assert main(command(twin("t5"), corpus / "train", tmp_path, "--epochs", 1)) == 0
+    student = locate(str(tmp_path))
+    assert [Codec(student, "en", code).is_new for code in ("de", "fr")] == [False, True]
+
+
+def test_a_resumed_run_counts_the_teachers_time_and_needs_its_weights(
+    teacher, twin, corpus, tmp_path, monkeypatch
+):
+    def killed(course, training, budget, *folders):
+        raise RuntimeError(budget.spent_seconds)
+
+    model, text = shutil.copytree(teacher, tmp_path / "teacher"), (str(corpus / "train"),)
+    given = {"source": "en", "target": "de", "decoder_layers": 1, "output": tmp_path / "student"}
+    options = Distill(model=str(model), train=text, **given)
+    monkeypatch.setattr(distill, "fit", killed)
+    for started in (time.monotonic() - 10_000, None):
+        with pytest.raises(RuntimeError) as caught:
+            distill.distill(options, started)
+        assert 10_000 < caught.value.args[0] < 20_000
+    shutil.copy(twin("mbart50") / "model.safetensors", model)
+    with pytest.raises(InputError, match="differs in weights"):
+        distill.distill(options)
+
+
+def test_a_shortlist_is_kept_only_if_it_covers_held_out_text(twin):
+    checkpoint = locate(str(twin("t5")))
+    codec, model = Codec(checkpoint, "en", "de"), load_teacher(checkpoint)
+    always = shortlist(model, codec, [], [])
+    written, copied, unseen, *_ = sorted(set(range(model.config.vocab_size)) - set(always))
+    train = [Example([copied], [written, copied])]
+    assert shortlist(model, codec, train, train) == sorted([*always, written])
+    assert shortlist(model, codec, train, [Example([copied], [unseen])]) == []
 
 
 @pytest.mark.parametrize(
-    ("flags", "said"),
+    ("family", "flags", "said"),
     [
-        (["--decoder-layers", 9], "cannot have more"),
-        (["--decoder-feed-forward", 16], "both stacks or neither"),
-        (["--to", "nl"], "cannot teach it"),
-        (["--from", "de", "--to", "en", "--train", "{corpus}/train.en"], "named as en"),
+        ("t5", ["--decoder-layers", 9], "cannot have more"),
+        ("marian", ["--decoder-layers", 2], "would be as large"),
+        ("t5", ["--decoder-feed-forward", 16], "both stacks or neither"),
+        ("t5", ["--to", "nl"], "cannot teach it"),
+        ("marian", ["--to", "nl"], "cannot teach it"),
+        ("t5", ["--from", "de", "--to", "en", "--train", "{corpus}/train.en"], "named as en"),
     ],
 )
-def test_mistakes_write_nothing(twin, corpus, tmp_path, capsys, flags, said):
+def test_mistakes_write_nothing(twin, corpus, tmp_path, capsys, family, flags, said):
     flags = [str(flag).format(corpus=corpus) for flag in flags]
-    assert main(command(twin("t5"), corpus / "train", tmp_path / "student", *flags)) == 2
+    assert main(command(twin(family), corpus / "train", tmp_path / "student", *flags)) == 2
     assert said in capsys.readouterr().err and not (tmp_path / "student").exists()

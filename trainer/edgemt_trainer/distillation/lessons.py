@@ -18,12 +18,16 @@ from edgemt.engines.base import Engine, Hypothesis, Request, Search
 from edgemt.files import replacing
 from edgemt.limits import output_limit
 from edgemt.text.review import review
+from edgemt_export.checkpoints.locate import read_json
 from edgemt_trainer.codec import Codec, Example
 from edgemt_trainer.distillation.teacher import Shown
+from edgemt_trainer.folders import write_json
 from edgemt_trainer.training.batches import Batch, Batcher
+from edgemt_trainer.training.schedule import Budget
 
 _FIRST_PART, _MAX_PART = 64, 4096
 _MIN_FREE_BYTES = 2 << 30
+_CLOCK = "clock.json"
 # Which side of a lesson each array runs along.
 _SIDES = {"source": 0, "memory": 0, "output": 1, "states": 1, "rivals": 1}
 
@@ -45,7 +49,7 @@ class LessonBatcher(Batcher):
 
 
 def write_lessons(
-    engine: Engine, codec: Codec, texts: Iterator[str], folder: Path, deadline: float
+    engine: Engine, codec: Codec, texts: Iterator[str], folder: Path, budget: Budget
 ) -> None:
     """Translates until the text, the time or the disk runs out. Each part is named by its end."""
     done = max((int(part.name) for part in _parts(folder)), default=0)
@@ -54,25 +58,28 @@ def write_lessons(
     while count >= _FIRST_PART and (part := list(itertools.islice(texts, count))):
         done += len(part)
         _save(_lessons(engine, codec, part), folder / str(done))
-        now = time.monotonic()
-        rate = (done - first) / (now - began)
+        write_json(folder / _CLOCK, {"seconds": budget.spent_seconds})
+        rate = (done - first) / (time.monotonic() - began)
         note(f"The teacher has translated {done:,} sentences, {rate:.0f} a second.")
         if shutil.disk_usage(folder).free < _MIN_FREE_BYTES:
             note("Warning: the disk is nearly full, so the teacher stops here.")
             return
-        count = int(min(_MAX_PART, 4 * count, (deadline - now) * rate))
+        count = int(min(_MAX_PART, 4 * count, (budget.seconds - budget.spent_seconds) * rate))
+
+
+def spent_seconds(folder: Path) -> float:
+    """How much of its budget the run had used when it wrote its last part."""
+    return float(read_json(folder / _CLOCK).get("seconds", 0))
 
 
 def read_lessons(folder: Path, forced: Sequence[int]) -> list[Lesson]:
     """The arrays stay on disk until they are used."""
     lessons = []
     for part in _parts(folder):
-        ends = np.load(part / "lengths.npy").cumsum(axis=0)
-        columns = {
-            name: np.split(np.load(path, mmap_mode="r").view(np.ndarray), ends[:-1, side])
-            for name, side in _SIDES.items()
-            if (path := part / f"{name}.npy").is_file()
-        }
+        # Unlike numpy, torch maps a file without keeping it open. Systems allow few open files.
+        stored = torch.load(part, mmap=True, weights_only=True)
+        ends = stored.pop("lengths").numpy().cumsum(axis=0)[:-1]
+        columns = {name: np.split(stored[name].numpy(), ends[:, _SIDES[name]]) for name in stored}
         for row in zip(*columns.values(), strict=True):
             arrays = dict(zip(columns, row, strict=True))
             source, output = arrays.pop("source").tolist(), arrays.pop("output").tolist()
@@ -103,12 +110,12 @@ def _lessons(engine: Engine, codec: Codec, texts: Sequence[str]) -> list[dict[st
 
 
 def _save(lessons: Sequence[Mapping[str, Any]], path: Path) -> None:
-    with replacing(path) as draft:
-        draft.mkdir()
-        lengths = [(len(lesson["source"]), len(lesson["output"])) for lesson in lessons]
-        np.save(draft / "lengths.npy", np.array(lengths, np.int64).reshape(-1, 2))
-        for name in lessons[0] if lessons else ():
-            np.save(draft / f"{name}.npy", np.concatenate([lesson[name] for lesson in lessons]))
+    lengths = [(len(lesson["source"]), len(lesson["output"])) for lesson in lessons]
+    stored = {"lengths": torch.tensor(lengths, dtype=torch.int64).view(-1, 2)}
+    for name in lessons[0] if lessons else ():
+        stored[name] = torch.from_numpy(np.concatenate([lesson[name] for lesson in lessons]))
+    with replacing(path) as draft, draft.open("wb") as file:
+        torch.save(stored, file)
 
 
 def _parts(folder: Path) -> list[Path]:

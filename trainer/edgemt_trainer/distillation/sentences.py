@@ -1,7 +1,6 @@
 """Source text as a model meets it in the runtime: in sentences, with stand-ins."""
 
-import random
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from edgemt.languages import primary
 from edgemt.text.alphabet import Alphabet
@@ -10,24 +9,9 @@ from edgemt.text.masking import Masked, Style
 from edgemt.text.sentences import split
 from edgemt.text.spans import combine, find_spans
 from edgemt_trainer.codec import Codec
-from edgemt_trainer.corpora.identify import check_language
-from edgemt_trainer.distillation.options import Distill
-from edgemt_trainer.synthesis.texts import read_text
 
 
-def read_lines(options: Distill) -> list[str]:
-    """Shuffled, so that any leading part is a fair sample."""
-    lines = []
-    for name in options.train:
-        own = read_text(name, options.source, options.target)
-        if not options.trust_languages:
-            check_language(name, own, options.source)
-        lines += own
-    random.Random(options.seed).shuffle(lines)
-    return lines
-
-
-def model_sentences(lines: list[str], codec: Codec) -> Iterator[str]:
+def model_sentences(lines: Iterable[str], codec: Codec) -> Iterator[str]:
     """Each distinct one that the runtime would pass on whole."""
     language, tokenizer = codec.direction.source, codec.tokenizer
     alphabet, is_english, seen = Alphabet(tokenizer), primary(language) == "en", set()
