@@ -8,9 +8,10 @@ import pytest
 
 from edgemt.errors import InputError
 from edgemt_trainer.cli import main
-from edgemt_trainer.corpora.read import read_corpus
+from edgemt_trainer.corpora.read import read_corpus, write_corpus
 from edgemt_trainer.recipes import runner
-from edgemt_trainer.recipes.options import Table
+from edgemt_trainer.recipes.lineage import count_seen
+from edgemt_trainer.recipes.options import Score, Table
 from edgemt_trainer.recipes.recipe import load_recipe
 from edgemt_trainer.recipes.table import tabulate
 from edgemt_trainer.recipes.values import fill
@@ -193,6 +194,20 @@ def test_a_step_runs_again_only_with_its_options_its_folder_or_a_need(tmp_path, 
     (tmp_path / "out/tuned-0.1").rmdir()
     assert ran() == ["tuned-0.1"]
     assert ran("corpus=d") == ["data", "tuned-0.1", "tuned-0.2"]
+
+
+def test_a_run_has_not_seen_what_it_split_off(corpus, tmp_path):
+    whole = read_corpus(f"{corpus}/train", "en", "de")
+    (tmp_path / "report.json").write_text(json.dumps({"options": {"train": [whole.origin]}}))
+    sources = [[text for text, _ in whole.pairs[45:]]]
+    assert count_seen(tmp_path, sources, "en", "de") == [15]
+    write_corpus(whole.pairs[:50], tmp_path / "split/train", "en", "de")
+    assert count_seen(tmp_path, sources, "en", "de") == [5]
+
+
+def test_a_score_is_of_a_bundle_or_of_a_model(tmp_path):
+    with pytest.raises(InputError, match="either a bundle or a model"):
+        Score(bundle=tmp_path, model=("m",), source="en", target=("de",), test=(), output=tmp_path)
 
 
 def test_a_table_averages_the_sets_of_each_part(tmp_path):

@@ -7,6 +7,7 @@ from typing import Any
 from edgemt.console import note
 from edgemt.errors import InputError
 from edgemt_export.checkpoints.locate import read_json
+from edgemt_trainer.corpora.sets import SPLIT
 from edgemt_trainer.corpora.split import seen, sentences_of
 from edgemt_trainer.folders import REPORT
 from edgemt_trainer.synthesis.texts import read_text
@@ -37,6 +38,8 @@ def _corpora(run: Path) -> Iterator[str]:
     visited = set()
     while run not in visited and (options := read_json(run / REPORT).get("options")):
         visited.add(run)
+        if (run / SPLIT).is_dir():  # What it held out of its corpus, it has not seen.
+            options["train"] = [str(run / SPLIT / "train")]
         for key in ("train", "synthetic", "mix"):
             yield from options.get(key) or ()
         run = Path(str(options.get("model")))

@@ -49,8 +49,8 @@ class Score:
     output: Path = option("the folder to write")
 
     def __post_init__(self) -> None:
-        if not self.bundle and not self.model:
-            raise InputError("There is nothing to score. Give a bundle, or a model.")
+        if bool(self.bundle) == bool(self.model):
+            raise InputError("Give either a bundle or a model to score.")
 
 
 @dataclass(frozen=True, kw_only=True)
