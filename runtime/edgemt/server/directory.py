@@ -1,6 +1,6 @@
 """The Translator's languages, spelt as LibreTranslate's clients spell them."""
 
-import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edgemt import languages
@@ -25,27 +25,26 @@ class Directory:
         pairs = translator.pairs()
         from_any = pairs.get(languages.ANY, [])
         sources = [code for code in pairs if code != languages.ANY]
-        # Sources come first: text that tells nothing is taken to be in the first language.
         self._codes = list(dict.fromkeys(sources + sorted(set().union(*pairs.values()))))
+        self._sources = sources or ["en"]
         self.targets = {
             long_code(code): sorted({long_code(into) for into in pairs.get(code, from_any)})
             for code in self._codes
         }
         self.names = {code: _english_name(code) for code in self.targets}
-        self._detecting = threading.Lock()  # Or each of the first requests would load the model.
 
     def has(self, code: str) -> bool:
         return languages.match(code, self._codes) is not None
 
     def guesses(self, text: str) -> list[Guess]:
-        """The likeliest languages first. None, if the text has no words."""
-        with self._detecting:
-            ranked = ranking(text, self._codes)[:_MAX_GUESSES]
-        found = [Guess(long_code(code), round(100 * float(share), 1)) for code, share in ranked]
-        return found[:1] + [guess for guess in found[1:] if guess.confidence >= 1]
+        """The likeliest languages first."""
+        best, *others = _ranked(text, self._codes) or [Guess("en", 0.0)]
+        return [best, *(guess for guess in others if guess.confidence >= 1)]
 
-    def source_of(self, text: str) -> Guess:
-        return (self.guesses(text) or [Guess(long_code(self._codes[0]), 0.0)])[0]
+    def source_of(self, text: str, target: str) -> Guess:
+        """Favours what the library does. A language that is only written could not be served."""
+        ranked = _ranked(text, [*self._sources, target])
+        return ranked[0] if ranked else Guess(long_code(self._sources[0]), 0.0)
 
     def default_pair(self) -> tuple[str, str]:
         """What a page should offer first."""
@@ -54,6 +53,11 @@ class Directory:
         if len(sources) == 1:
             return sources[0], targets[0]
         return AUTO, "en" if any("en" in into for into in self.targets.values()) else targets[0]
+
+
+def _ranked(text: str, favoured: Sequence[str]) -> list[Guess]:
+    ranked = ranking(text, favoured)[:_MAX_GUESSES]
+    return [Guess(long_code(code), round(100 * float(share), 1)) for code, share in ranked]
 
 
 def long_code(code: str) -> str:

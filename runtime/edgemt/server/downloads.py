@@ -10,11 +10,17 @@ from urllib.parse import quote
 
 from edgemt.server.refusal import Budget, Refusal
 
+_UPKEEP_BYTES = 2000  # Even an empty file takes memory while it waits.
+
 
 @dataclass(frozen=True, slots=True)
 class Download:
     name: str
     data: bytes
+
+    @property
+    def size_bytes(self) -> int:
+        return len(self.data) + _UPKEEP_BYTES
 
     @property
     def disposition(self) -> str:
@@ -33,8 +39,9 @@ class Downloads:
         name = PurePosixPath(uploaded_as)
         secret = secrets.token_hex(16) + name.suffix.lower()
         expiry = asyncio.get_running_loop().call_later(self._seconds, self.take, secret)
-        self._kept[secret] = Download(f"{name.stem}.{target}{name.suffix}", data), expiry
-        self._budget.held += len(data)
+        download = Download(f"{name.stem}.{target}{name.suffix}", data)
+        self._kept[secret] = download, expiry
+        self._budget.held += download.size_bytes
         return secret
 
     def take(self, secret: str) -> Download:
@@ -43,5 +50,5 @@ class Downloads:
             raise Refusal(message, HTTPStatus.NOT_FOUND)
         download, expiry = self._kept.pop(secret)
         expiry.cancel()
-        self._budget.held -= len(download.data)
+        self._budget.held -= download.size_bytes
         return download

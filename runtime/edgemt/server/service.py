@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import islice
 
 from edgemt import languages
@@ -19,6 +20,7 @@ from edgemt.text.outcome import Outcome
 from edgemt.translator import AUTO, Translator
 
 _MAX_WARNINGS = 100
+_KNOWN_WAYS = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,14 +32,19 @@ class Result:
 
 
 @dataclass(frozen=True, slots=True)
-class _Plan:
+class _Way:
     pair: Pair
-    texts: Sequence[Parts]
     # What holds for all the texts, such as the use of a pivot.
     notes: Sequence[str]
-    detected: Guess | None
     # Whether each text must be translated in order, as a document.
     reads_back: bool
+
+
+@dataclass(frozen=True, slots=True)
+class _Plan:
+    way: _Way
+    texts: Sequence[Parts]
+    detected: Guess | None
 
     @property
     def segments(self) -> list[Segment]:
@@ -48,11 +55,11 @@ class _Plan:
         for text in self.texts:
             own = list(islice(rest, len(text.segments)))
             doubts = (warning for outcome in own for warning in outcome.warnings)
-            warnings = list(dict.fromkeys([*self.notes, *doubts]))
+            warnings = list(dict.fromkeys([*self.way.notes, *doubts]))
             if more := warnings[_MAX_WARNINGS:]:
                 warnings[_MAX_WARNINGS:] = [f"There are {len(more):,} more warnings."]
             data = text.join([outcome.segment for outcome in own])
-            results.append(Result(data, warnings, self.pair[1], self.detected))
+            results.append(Result(data, warnings, self.way.pair[1], self.detected))
         return results
 
 
@@ -63,6 +70,8 @@ class Service:
         self._queue = Budget(queue_characters, "characters")
         # Parsing a large file takes long, so files stay out of the threads that texts use.
         self._file_threads = ThreadPoolExecutor(2)
+        # Or, within a tight memory budget, each request that arrives would load its model again.
+        self._way = lru_cache(_KNOWN_WAYS)(self._find_way)
 
     async def aclose(self) -> None:
         await self._scheduler.close()
@@ -82,17 +91,18 @@ class Service:
 
     async def detect(self, text: str) -> list[Guess]:
         with self._queue.holding(len(text)):
-            return await asyncio.to_thread(self.directory.guesses, text) or [Guess("en", 0.0)]
+            return await asyncio.to_thread(self.directory.guesses, text)
 
     async def _carry_out(self, plan: _Plan, threads: Executor | None = None) -> list[Result]:
-        if _is_same(*plan.pair):
+        pair = plan.way.pair
+        if _is_same(*pair):
             outcomes = [Outcome(segment, []) for segment in plan.segments]
-        elif plan.reads_back and any(len(text.segments) > 1 for text in plan.texts):
+        elif plan.way.reads_back and any(len(text.segments) > 1 for text in plan.texts):
             outcomes = []
             for text in plan.texts:
-                outcomes += await self._scheduler.translate_document(plan.pair, text.segments)
+                outcomes += await self._scheduler.translate_document(pair, text.segments)
         else:
-            outcomes = await self._scheduler.translate(plan.pair, plan.segments)
+            outcomes = await self._scheduler.translate(pair, plan.segments)
         return await asyncio.get_running_loop().run_in_executor(threads, plan.results, outcomes)
 
     def _plan(self, texts: Sequence[Splitter], source: str, target: str) -> _Plan:
@@ -100,14 +110,19 @@ class Service:
         if not self.directory.has(target):
             raise LanguageError(f"No bundle here has the language {target}. See /languages.")
         if source == AUTO:
-            detected = self.directory.source_of(" ".join(s(None, target).words for s in texts))
+            words = " ".join(split(None, target).words for split in texts)
+            detected = self.directory.source_of(words, target)
             source = detected.language
-        # Translating nothing loads the model, and spells the pair one way, so that batches form.
+        way = self._way(source, target)
+        return _Plan(way, [split(*way.pair) for split in texts], detected)
+
+    def _find_way(self, source: str, target: str) -> _Way:
+        """Translating nothing loads the model, and spells the pair one way, so batches form."""
         translate = unchanged if _is_same(source, target) else self._translator.translate
         empty = translate("", source, target)
         pair = empty.source, empty.target
         reads_back = not _is_same(*pair) and self._translator.reads_back(*pair)
-        return _Plan(pair, [split(*pair) for split in texts], empty.warnings, detected, reads_back)
+        return _Way(pair, empty.warnings, reads_back)
 
 
 def _is_same(source: str, target: str) -> bool:

@@ -4,12 +4,17 @@ import io
 import random
 from concurrent.futures import ThreadPoolExecutor
 from email.message import Message
+from types import SimpleNamespace
 
 import docx
 import pytest
 import requests
 from deep_translator import LibreTranslator
 from libretranslatepy import LibreTranslateAPI
+
+from edgemt.loading import Model
+from edgemt.server import api
+from edgemt.server.directory import Directory
 
 PAIR = {"source": "en", "target": "de"}
 ENGLISH = "Please close the window, because it is getting rather cold in this room."
@@ -177,3 +182,22 @@ def test_files_that_are_refused(start, name, data, cause):
     response = start(max_file_bytes=1000, queue_characters=500).upload(name, data)
     assert response.status_code == 400
     assert cause in response.json()["error"]
+
+
+def test_a_language_that_is_only_written_is_not_favoured_as_a_source():
+    directory = Directory(SimpleNamespace(pairs=lambda: {"en": ["de", "fr"]}))
+    assert directory.guesses("Options")[0].language == "fr"
+    assert directory.source_of("Options", "de").language == "en"
+
+
+def test_only_a_pairs_first_request_loads_its_model_outside_a_batch(server, monkeypatch):
+    loads, load = [], Model.load
+    monkeypatch.setattr(Model, "load", lambda model: loads.append(model) or load(model))
+    assert all(server.translate("door").ok for _ in range(3))
+    assert len(loads) == 1 + 3
+
+
+def test_empty_files_cannot_pile_up(start, monkeypatch):
+    monkeypatch.setattr(api, "FILES_HELD", 1)
+    server = start(max_file_bytes=1)
+    assert 429 in (server.upload("a.txt", b"").status_code for _ in range(40))
