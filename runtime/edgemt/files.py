@@ -44,6 +44,10 @@ def replacing(target: Path) -> Iterator[Path]:
     if target.exists() and not (target.is_file() or target.is_dir()):
         yield target  # A pipe or a device must be written to, not replaced.
         return
+    if target.is_dir() and target.samefile(os.curdir):  # The shell would be left in the old one.
+        raise InputError(
+            "The current folder cannot be replaced. Name another, or run this from outside it."
+        )
     target = target.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
     unique = f".{target.name}.{os.urandom(4).hex()}"

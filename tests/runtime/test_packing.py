@@ -99,3 +99,9 @@ def test_the_users_own_files_are_never_replaced(packed, twin_bundle, tmp_path):
     for target in (tmp_path, bundle / "manifest.json"):
         with pytest.raises(EdgemtError, match="another file"):
             pack(Bundle.open(bundle), target)
+
+
+def test_the_current_folder_is_not_replaced_under_the_user(packed, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    assert main(["install", str(packed), "-o", "."]) == 2
+    assert "current folder" in capsys.readouterr().err and contents(tmp_path) == {}
