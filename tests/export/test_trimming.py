@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,7 +18,7 @@ from edgemt_export.checkpoints.weights import read_model
 from edgemt_export.export import export
 from edgemt_export.samples import choose_samples
 from edgemt_export.trimming import narrow
-from edgemt_export.trimming.alphabets import Alphabet
+from edgemt_export.trimming.alphabets import Alphabet, suits_names
 from edgemt_export.trimming.renumbering import trim
 from edgemt_export.trimming.rows import needed_rows
 
@@ -81,6 +82,14 @@ def test_a_sample_keeps_its_pieces(twin, family):
     assert pieces(without) != pieces(whole) == pieces(trimmed(twin(family), [FRENCH])[2])
 
 
+def test_a_student_keeps_its_shortlist(twin):
+    model, _ = read(twin("mbart50"))
+    whole, rows, _ = trimmed(twin("mbart50"))
+    dropped, kept = np.flatnonzero(~rows.target)[0], np.flatnonzero(rows.target)[-9:]
+    student, small = trim(replace(model, shortlist=[dropped, *kept]), whole, rows)
+    assert small.spell(student.shortlist) == whole.spell(kept)
+
+
 @pytest.mark.parametrize(
     ("codes", "kept", "dropped"),
     [
@@ -93,6 +102,11 @@ def test_a_sample_keeps_its_pieces(twin, family):
 )
 def test_alphabets(codes, kept, dropped):
     assert list(filter(Alphabet.of(codes.split()).covers, kept + dropped)) == kept
+
+
+def test_pieces_of_western_names_stay():
+    kept, dropped = [" Müller", "ström", "és"], [" für", " été", " Łódź", "ăm"]
+    assert list(filter(suits_names, kept + dropped)) == kept
 
 
 def test_the_command_narrows_the_pairs(twin, command, tmp_path):

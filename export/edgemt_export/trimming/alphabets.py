@@ -49,7 +49,7 @@ _LATIN_LETTERS = {
     "tl": "ñ",
     "tr": "âçğıİîöşûü",
 }
-_WESTERN = regex.compile(rf"[{_EVERYWHERE}À-ÿ]+")
+_OF_A_NAME = regex.compile(rf"(?! \p{{Ll}})[{_EVERYWHERE}À-ÿ]+")
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,9 +73,9 @@ class Alphabet:
         return bool(self._pattern.fullmatch(piece))
 
 
-def is_western(piece: str) -> bool:
-    """Whether it has only the accents that names keep in other languages: Müller, José."""
-    return bool(_WESTERN.fullmatch(piece))
+def suits_names(piece: str) -> bool:
+    """Whether it starts no lower-case word, and has only accents that names keep: Müller, José."""
+    return bool(_OF_A_NAME.fullmatch(piece))
 
 
 def _scripts(code: str) -> tuple[str, ...]:

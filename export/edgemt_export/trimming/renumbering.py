@@ -37,7 +37,8 @@ def _trimmed_model(model: Model, rows: Rows) -> Model:
             shortened[id(table.weight)] = table.weight[stays]
         bias = None if table.bias is None else table.bias[stays]
         matrices[name] = Matrix(weight=shortened[id(table.weight)], bias=bias)
-    return replace(model, matrices=matrices, shortlist=())
+    listed = (token for token in model.shortlist if rows.target[token])
+    return replace(model, matrices=matrices, shortlist=_new_ids(listed, rows.target))
 
 
 def _trimmed_tokenizer(tokenizer: Tokenizer, rows: Rows) -> Tokenizer:

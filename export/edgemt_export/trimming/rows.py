@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,10 +9,7 @@ from sentencepiece.sentencepiece_model_pb2 import ModelProto  # type: ignore[att
 
 from edgemt.tokenizer import Tokenizer
 from edgemt_export.model import Model
-from edgemt_export.trimming.alphabets import Alphabet, is_western
-
-# Of the pieces with other languages' accents, the commonest stay, for the sake of names.
-_SHARE_FOR_NAMES = 1 / 5
+from edgemt_export.trimming.alphabets import Alphabet, suits_names
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,13 +37,14 @@ def needed_rows(
 
     pieces = ModelProto.FromString(tokenizer.source_model).pieces
     read = [
-        (_text(piece), row)
+        (piece.piece.replace("▁", " "), row)
         for piece, row in zip(pieces, tokenizer.source_ids.tolist(), strict=True)
         if piece.type not in (piece.CONTROL, piece.UNKNOWN) and row != conventions.source_unknown
     ]
     used = [text for text, row in read if source[row]]
     # BPE reaches a piece by way of its parts, so those stay with it.
-    extra = _with_parts([*used, *_for_names(pieces, alphabet)])
+    for_names = (text for text, _ in read if suits_names(text) and not alphabet.covers(text))
+    extra = _with_parts([*used, *for_names])
 
     source[_staying([*read, *conventions.foreign.items()], alphabet, extra)] = True
     # A lone byte of a character decodes to U+FFFD, a symbol, so it stays. Controls have no text.
@@ -69,16 +66,6 @@ def _staying(tokens: Sequence[tuple[str, int]], alphabet: Alphabet, extra: set[s
         for text, row in tokens
         if text in extra or alphabet.covers(text) or not bound.isdisjoint(text)
     ]
-
-
-def _text(piece: Any) -> str:
-    return str(piece.piece).replace("▁", " ")
-
-
-def _for_names(pieces: Sequence[Any], alphabet: Alphabet) -> list[str]:
-    by_frequency = map(_text, sorted(pieces, key=lambda piece: -piece.score))
-    accented = [text for text in by_frequency if is_western(text) and not alphabet.covers(text)]
-    return accented[: int(len(accented) * _SHARE_FOR_NAMES)]
 
 
 def _with_parts(texts: Iterable[str]) -> set[str]:
