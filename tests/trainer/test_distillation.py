@@ -7,7 +7,7 @@ import pytest
 import transformers
 
 from edgemt import Translator
-from edgemt.errors import InputError
+from edgemt.errors import InputError, LanguageError
 from edgemt_export.checkpoints.locate import locate
 from edgemt_export.export import export
 from edgemt_trainer.cli import main
@@ -19,6 +19,7 @@ from edgemt_trainer.distillation.shortlist import shortlist
 from edgemt_trainer.distillation.shrink import fitted_student
 from edgemt_trainer.distillation.student import cut_out, plan_cuts
 from edgemt_trainer.distillation.teacher import teacher_engine
+from edgemt_trainer.synthesis.translators import locate_model
 from edgemt_trainer.training.batches import IGNORED, Batcher
 from edgemt_trainer.training.course import load_teacher
 from edgemt_trainer.training.schedule import Budget
@@ -103,17 +104,10 @@ def test_a_student_learns_from_source_text_and_survives_a_kill(
         found.append([result.text for result in results])
     assert len(set(found[0])) > len(pairs) / 4
     assert sum(map(str.__eq__, *found)) > len(pairs) / 2
-    assert [list(route["targets"]) for route in bundle.manifest.languages] == [["de"]]
-
-
-def test_a_t5_student_offers_only_the_pair_that_it_learnt(twin, corpus, tmp_path, monkeypatch):
-    # A random teacher's output never ends, and so would all be left out.
-    lesson = {"source": [5, 6, 1], "output": [7, 1]}
-    monkeypatch.setattr("edgemt_trainer.distillation.lessons._lessons", lambda *_: [lesson] * 10)
-    assert not Codec(locate(str(twin("t5"))), "en", "fr").is_new
-    assert main(command(twin("t5"), corpus / "train", tmp_path, "--epochs", 1)) == 0
-    student = locate(str(tmp_path))
-    assert [Codec(student, "en", code).is_new for code in ("de", "fr")] == [False, True]
+    (route,) = bundle.manifest.languages
+    assert [*route["sources"], *route["targets"]] == ["en", "de"]
+    with pytest.raises(LanguageError, match="does not translate de to en"):
+        locate_model(str(tmp_path / "student"), "de", "en")
 
 
 def test_a_resumed_run_counts_the_teachers_time_and_needs_its_weights(

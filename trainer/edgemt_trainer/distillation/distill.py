@@ -12,7 +12,7 @@ from edgemt.console import note
 from edgemt.errors import InputError
 from edgemt_bench.quality import statistics
 from edgemt_export.checkpoints.locate import locate, read_json
-from edgemt_export.checkpoints.routes import Pair, t5_prompts
+from edgemt_export.checkpoints.routes import ONLY_PAIR
 from edgemt_export.checkpoints.shortlist import SHORTLIST
 from edgemt_trainer.distillation.course import course_of
 from edgemt_trainer.distillation.job import Job, prepare
@@ -23,7 +23,6 @@ from edgemt_trainer.distillation.shortlist import shortlist
 from edgemt_trainer.distillation.shrink import describe_cuts
 from edgemt_trainer.distillation.teacher import teacher_engine
 from edgemt_trainer.folders import REPORT, WORK, claimed, write_json
-from edgemt_trainer.making.checkpoint import t5_tasks
 from edgemt_trainer.options import Training
 from edgemt_trainer.report import provenance
 from edgemt_trainer.samples import translate_sets
@@ -54,7 +53,7 @@ def distill(options: Distill, started: float | None = None) -> str:
                     budget = replace(budget, started=budget.started - earlier)
                 write_json(folder / REPORT, _run(job, _teach(job, budget), budget))
             shutil.rmtree(work, ignore_errors=True)
-    return _describe(read_json(folder / REPORT), options)
+    return _describe(read_json(folder / REPORT), folder)
 
 
 def _teach(job: Job, budget: Budget) -> list[Lesson]:
@@ -107,23 +106,16 @@ def _run(job: Job, lessons: Sequence[Lesson], budget: Budget) -> dict[str, Any]:
 
 
 def _save(student: Any, job: Job, folder: Path) -> None:
-    """Without the teacher's other prompts and targets, which the student has not learnt."""
-    pair = job.codec.direction.source, job.codec.direction.target
-    if forced := job.codec.marks.forced:
-        student.generation_config.forced_bos_token_id = forced[0]
-    elif job.teacher.family.positions == "relative":
-        own = {key: text for key, text in t5_prompts(job.teacher, Pair()).items() if key == pair}
-        student.config.task_specific_params = t5_tasks(own, pair[0], ())
+    student.config.update({ONLY_PAIR: [job.codec.direction.source, job.codec.direction.target]})
     student.save_pretrained(folder)
     copy_tokenizer(job.teacher, folder)
     name_marian_languages(job.teacher, job.codec, folder)
     write_card(job.teacher, folder, f"distilled from {job.options.source} to {job.options.target}")
 
 
-def _describe(report: Mapping[str, Any], options: Distill) -> str:
-    run, folder = report["training"], options.output
-    export = ["edgemt-export", folder, "--from", options.source, "--to", options.target]
-    export += ["--int8", "-o", f"models/{folder.resolve().name}-int8"]
+def _describe(report: Mapping[str, Any], folder: Path) -> str:
+    run = report["training"]
+    export = ["edgemt-export", folder, "--int8", "-o", f"models/{folder.resolve().name}-int8"]
     return (
         f"A student of {report['shape']} learnt from {report['sentences']:,} sentences "
         f"({run['epochs']:.2f} epochs, {run['training_seconds']:.0f} s).\n"

@@ -16,7 +16,7 @@ from edgemt.routes import Marks, describe, find_direction
 from edgemt.text.alphabet import Alphabet
 from edgemt.tokenizer import Tokenizer
 from edgemt_export.checkpoints.locate import BOTTLENECK_CONFIG, Checkpoint, locate, locate_base
-from edgemt_export.checkpoints.routes import Pair
+from edgemt_export.checkpoints.routes import Pair, learnt_pair
 from edgemt_export.checkpoints.tokenizers import read_tokenizer
 from edgemt_export.errors import ExportError
 from edgemt_trainer.folders import weight_checksums
@@ -107,6 +107,6 @@ def locate_model(name: str, source: str, target: str) -> Located:
 def own_tokenizer(checkpoint: Checkpoint, source: str, target: str) -> Tokenizer:
     """With the pairs that the checkpoint names, or else with the given one."""
     try:
-        return read_tokenizer(checkpoint, Pair())
+        return read_tokenizer(checkpoint, learnt_pair(checkpoint, Pair()))
     except ExportError:  # A Marian that names no languages. Any other fault comes up again.
         return read_tokenizer(checkpoint, Pair(source=source, target=target))
