@@ -33,7 +33,7 @@ class Overlap:
 
 def measure_overlap(data: TestSet, corpus: Path) -> list[Overlap]:
     """`corpus` is a file of pairs, or the prefix of one file for each language."""
-    domains = rows_by(data.domains) or {ALL: range(len(data.sentences))}
+    domains = rows_by(data.domains or [ALL] * len(data.sentences))
     found = []
     for side, texts in enumerate((data.sentences, data.references)):
         if not texts:

@@ -31,7 +31,7 @@ def record_prompts(system: System, data: TestSet, beam: int) -> dict[str, Any]:
         translate([row])
         prompts[row] = conventions.causal.unmarked(recorder.request.prefix)
         limits[row] = recorder.request.max_tokens
-    shared = os.path.commonprefix([prompts[row][:-1] for row in rows])  # type: ignore[type-var]
+    shared = os.path.commonprefix([prompts[row][:-1] for row in rows])
     return {
         "prompts": prompts,
         "limits": limits,

@@ -5,8 +5,10 @@ import json
 import numpy as np
 import pytest
 import sacrebleu
+from tokenizers import Tokenizer
 
 from edgemt import Document, Prompting, Translator
+from edgemt.prompting.prompts import Prompter
 from edgemt.store import open_bundle
 from edgemt_bench.arguments import measure_parser
 from edgemt_bench.lineup import line_up
@@ -104,14 +106,33 @@ def test_the_matrix_and_the_overlap_are_shown_again_from_the_report(llama, measu
     assert bench("compare", "r.json")[1] == out
 
 
-def test_the_peer_is_given_the_prompts_and_caches_their_common_front(llama, twin, measure):
-    flags = f"--checkpoint {twin('llama')} --stock-ct2 --ct2-batch 2 --only latency"
-    systems, out = measure([llama], f"{flags} --memory pets.tsv --selector random")
-    ours, theirs = systems["llama/onnx"], systems["stock-ct2"]
-    assert int(theirs["details"]["cached prompt tokens"]) > 10
-    starts = [[text[:2] for text in system["outputs"]] for system in (ours, theirs)]
-    assert sum(map(str.__eq__, *starts)) >= 4  # Both are rounded, in their own ways.
-    assert ", raw," in out
+def test_the_peer_is_given_the_prompts_and_caches_their_common_front(
+    llama, twin, measure, tmp_path, monkeypatch
+):
+    ctranslate2 = pytest.importorskip("ctranslate2")
+    from edgemt_bench.workers import stock_generator
+
+    flags = f"--checkpoint {twin('llama')} --stock-ct2 --ct2-batch 2 --only batches"
+    flags += " --memory pets.tsv --selector random"
+    systems, out = measure([llama], flags)
+    assert ", raw," in out and any(systems["stock-ct2"]["outputs"])
+
+    read, generate = [], ctranslate2.Generator.generate_batch
+
+    def watched(model, prompts, **options):
+        read.extend((options["static_prompt"], prompt) for prompt in prompts)
+        return generate(model, prompts, **options)
+
+    monkeypatch.setattr(ctranslate2.Generator, "generate_batch", watched)
+    layout = {"inter_threads": 1, "intra_threads": 1, "batch_size": 1, "beam": 1}
+    stock_generator.load(lined_up([llama], flags, tmp_path)[1][-1].job | layout)([3])
+    tokenizer = open_bundle(llama).tokenizer()
+    prompt = Prompter(tokenizer, "en", "de").prompt
+    wanted = prompt("Three birds.", [("One dog barks.", "Ein Hund bellt.")])
+    ((front, rest),) = read
+    theirs = Tokenizer.from_file(str(twin("llama") / "tokenizer.json"))
+    assert list(map(theirs.token_to_id, front + rest)) == tokenizer.causal.unmarked(wanted)
+    assert len(front) > len(prompt(""))
 
 
 def test_adapters_are_systems(llama, twin, measure, tmp_path):

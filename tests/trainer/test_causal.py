@@ -1,11 +1,13 @@
 """Fine-tuning decoder-only models."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
 import torch
 import transformers
+from tests.support.twins import edit_tensors
 
 from edgemt import Translator
 from edgemt.engines import open_engine
@@ -124,6 +126,16 @@ def test_a_killed_run_does_not_read_the_monolingual_text_again(
     assert (main(command), main(command)) == (130, 0)
     assert fitted == ["monolingual", "unfinished", "unfinished"]
     np.testing.assert_array_equal(soft_prompt.read_tag(tmp_path)[1], soft_prompt.read_tag(run)[1])
+
+
+def test_a_run_is_not_taken_for_finished_once_its_base_has_changed(
+    twin, arguments, tmp_path, capsys
+):
+    base = shutil.copytree(twin("gpt2"), tmp_path / "base")
+    command = arguments(base, tmp_path / "run", *SOFT, "--sample", 4, "--score-pairs", 0)
+    assert main(command) == 0 and "edgemt-export" not in capsys.readouterr().out
+    edit_tensors(base, lambda tensors: next(iter(tensors.values())).add_(1))
+    assert main(command) == 2 and "differs in weights" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("method", ["lora", "full"])

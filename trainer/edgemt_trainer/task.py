@@ -14,6 +14,7 @@ from edgemt_trainer.codec import Codec, Example
 from edgemt_trainer.corpora.directions import Text, further_texts, having
 from edgemt_trainer.corpora.read import Corpus
 from edgemt_trainer.corpora.sets import Sets, read_sets
+from edgemt_trainer.folders import weight_checksums
 from edgemt_trainer.options import Training
 from edgemt_trainer.prompted import PromptCodec, check_options
 from edgemt_trainer.synthesis.texts import read_text
@@ -61,7 +62,9 @@ class Task:
         ignored = {"output": None, "trust_languages": None, "settings": None}
         pairs = [other.digest for other in self.further]
         texts = {MONOLINGUAL: None, **self.sets.digests, "pairs": pairs}
-        return asdict(options) | texts | {"model": self.base} | ignored
+        models = filter(None, (options.model, options.teacher))
+        weights = [weight_checksums(Path(name)) for name in models]
+        return asdict(options) | texts | {"model": self.base, "weights": weights} | ignored
 
 
 def prepare(options: Training, general: str | None = None) -> Task:

@@ -13,14 +13,12 @@ from edgemt_bench.workers.harness import Job, Translate
 
 
 def drive(translator: Translator, job: Job) -> Translate:
-    options = {name: job.get(name) for name in ("source", "target", "beam", "raw", "adapter")}
-    prompting = Prompting(**job.get("prompting", {}))
+    options = {name: job[name] for name in ("source", "target", "beam", "raw")}
+    options |= {"adapter": job.get("adapter"), "prompting": Prompting(**job.get("prompting", {}))}
 
     def translate(rows: Sequence[int], document: Document | None = None) -> list[tuple[str, int]]:
         sentences = [job["sentences"][row] for row in rows]
-        results = translator.translate_batch(
-            sentences, **options, prompting=prompting, document=document
-        )
+        results = translator.translate_batch(sentences, **options, document=document)
         return [(result.text, result.output_tokens) for result in results]
 
     return _Reader(translate, job) if job["documents"] and "prompting" in job else translate
