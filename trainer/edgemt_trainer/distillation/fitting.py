@@ -155,9 +155,9 @@ def _solve(linear: nn.Linear, given: Tensor, wanted: Tensor, row_weights: Tensor
     gram = (given.T @ given).double()
     gram += torch.diag(_RIDGE * (gram.diag() + 1e-4 * gram.diag().mean()) + 1e-20)
     change = torch.linalg.solve(gram, (given.T @ error).double()).T.float()
-    linear.weight += change[:, : linear.weight.shape[1]]
+    linear.weight.add_(change[:, : linear.weight.shape[1]])
     if linear.bias is not None:
-        linear.bias += change[:, -1]
+        linear.bias.add_(change[:, -1])
 
 
 def _size(stream: Tensor) -> Tensor:

@@ -53,7 +53,7 @@ def _write_int8(teacher: Checkpoint, folder: Path) -> Floats:
     balanced = balance_output(read_model(teacher), keep_tied=True)
     write_onnx(quantize(balanced), folder, encoder_states=True)
     assert balanced.state_factors is not None
-    return 1 / balanced.state_factors
+    return np.divide(1, balanced.state_factors, dtype=np.float32)
 
 
 class _ShowingEngine(OnnxEngine):
