@@ -10,7 +10,7 @@ from huggingface_hub import ModelCardData
 from edgemt_export.adapters import bottleneck, soft_prompt
 from edgemt_export.adapters.folders import LANGUAGES, record_base
 from edgemt_export.checkpoints.locate import UNKNOWN_LICENCE, Checkpoint, read_json
-from edgemt_export.checkpoints.routes import Pair, t5_prompts
+from edgemt_export.checkpoints.routes import ONLY_PAIR, Pair, t5_prompts
 from edgemt_trainer.codec import Codec
 from edgemt_trainer.folders import write_json
 from edgemt_trainer.options import Training
@@ -95,6 +95,9 @@ def write_card(checkpoint: Checkpoint, folder: Path, change: str) -> None:
 def _save_whole(model: Any, task: Task, folder: Path) -> None:
     if task.changes_config:
         _record_pairs(model, task)
+    if getattr(model.config, ONLY_PAIR, None):  # A student offers only what it last learnt.
+        own = [[codec.direction.source, codec.direction.target] for codec in task.codecs]
+        setattr(model.config, ONLY_PAIR, own[0] if len(own) == 1 else None)
     model.save_pretrained(folder)
 
 
