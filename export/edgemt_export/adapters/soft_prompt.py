@@ -31,7 +31,7 @@ def save(
 
 def read(folder: Path) -> Arrays:
     ids = np.array(read_json(folder / CONFIG).get("ids"))
-    vectors = read_tensors(folder, (WEIGHTS,)).get("vectors", np.empty(0))
+    vectors = read_tensors(folder, (WEIGHTS,)).get("vectors", np.empty(0, np.float32))
     if ids.dtype.kind != "i" or vectors.ndim != 2 or ids.shape != vectors.shape[:1]:
         raise ExportError(
             f"{folder / WEIGHTS} does not hold one vector for each of the ids in {CONFIG}. "
