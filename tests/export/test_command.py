@@ -80,7 +80,7 @@ def test_a_bin_file_cannot_run_code(copy_twin, refusal, tmp_path):
 @pytest.mark.parametrize(
     ("family", "change", "cause"),
     [
-        ("t5", {"model_type": "llama"}, "model_type 'llama'"),
+        ("t5", {"model_type": "whisper"}, "model_type 'whisper'"),
         ("t5", {"d_model": 48}, "shared.weight has the shape"),
         ("t5", {"d_kv": 4}, "SelfAttention.q.weight has the shape (32, 32)"),
         ("t5", {"num_heads": 2, "d_kv": 16}, "relative_attention_bias.weight has the shape"),

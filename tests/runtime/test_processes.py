@@ -110,9 +110,10 @@ def finish(process, text=None):
 
 
 def edgemt(*arguments, **streams):
-    return start(
-        "-c", "from edgemt.cli import main; raise SystemExit(main())", *arguments, **streams
-    )
+    """A shell's background job ignores Ctrl-C, and would pass that on."""
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    script = f"{listen}; from edgemt.cli import main; raise SystemExit(main())"
+    return start("-c", script, *arguments, **streams)
 
 
 def test_a_forked_child_gets_a_result_or_a_reason(bundle):

@@ -23,7 +23,7 @@ from edgemt_trainer import finetune, report
 from edgemt_trainer.cli import main
 from edgemt_trainer.codec import Codec
 from edgemt_trainer.corpora.read import read_corpus
-from edgemt_trainer.training import loop, pilot
+from edgemt_trainer.training import loop, pilot, stages
 
 FAST = ("--learning-rate", 0.01, "--epochs", 1)
 
@@ -145,8 +145,8 @@ def test_early_stopping_and_the_kept_checkpoint(
 ):
     losses, seen = iter([5.0, 4.0, 3.0, 3.5, 6.0]), []
 
-    def scripted(objective, *others):
-        seen.append([w.detach().clone() for w in objective.parameters() if w.requires_grad])
+    def scripted(course, batches):
+        seen.append([w.detach().clone() for w in course.objective.parameters() if w.requires_grad])
         return next(losses)
 
     monkeypatch.setattr(loop, "_mean_loss", scripted)
@@ -171,7 +171,7 @@ def test_minutes_end_the_run_and_cover_its_setup(twin, train, tmp_path, monkeypa
         return slowed
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(finetune, "load_course", taking(10, finetune.load_course))
+    monkeypatch.setattr(stages, "load_course", taking(10, stages.load_course))
     monkeypatch.setattr(pilot.Pilot, "on_step_begin", taking(2, pilot.Pilot.on_step_begin))
     assert train(twin("t5"), tmp_path, "--minutes", 1)["steps"] == 25
 
