@@ -54,6 +54,8 @@ class Decoding:
     def keep(self, rows: Ids) -> None:
         self._cache.keep(rows)
         self._columns.keep(rows)
+        if self._search.beam == 1:  # A batch's last few sentences gain from the screen too.
+            self._choose = self._network.output.chooser(len(rows), self._search)
         self._memory = keep_rows(self._memory, rows)
         self._source_mask, self._sentences = self._source_mask[rows], self._sentences[rows]
         self._is_bound = False
