@@ -11,6 +11,7 @@ from edgemt import languages
 from edgemt.auto import translate_each, unchanged
 from edgemt.engines.base import Engine
 from edgemt.errors import EdgemtError, InputError
+from edgemt.heap import trim_heap
 from edgemt.lifetime import calls
 from edgemt.limits import MAX_TEXT_CHARACTERS
 from edgemt.loading import Model
@@ -211,6 +212,7 @@ class Translator:
     def close(self) -> None:
         """Frees the models, once the calls in progress have ended."""
         self._models = None
+        trim_heap()
 
     def __enter__(self) -> Self:
         return self

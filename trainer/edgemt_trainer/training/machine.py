@@ -1,10 +1,8 @@
 """The processor, and the other processes that torchrun may have started."""
 
-import ctypes
 import gc
 import io
 import os
-import platform
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, redirect_stderr
@@ -16,6 +14,7 @@ import torch
 from torch import distributed
 
 from edgemt.errors import InputError
+from edgemt.heap import trim_heap
 
 T = TypeVar("T")
 # The others wait while the first process translates and saves.
@@ -77,10 +76,9 @@ def choose_precision(asked: str, overflows_float16: bool) -> str:
 
 
 def release_memory() -> None:
-    """Between stages. Trainer's objects refer to each other, and glibc keeps what is freed."""
+    """Between stages. Trainer's objects refer to each other."""
     gc.collect()
-    if platform.libc_ver()[0] == "glibc":
-        ctypes.CDLL(None).malloc_trim(0)
+    trim_heap()
 
 
 class PeakMemory:

@@ -21,7 +21,8 @@ class WeightsFile:
     def __init__(self, path: Path) -> None:
         self._file = path.open("rb", buffering=0)
         self._seeking = threading.Lock()
-        weakref.finalize(self, self._file.close)
+        # Not at exit, when a daemon thread may still be reading.
+        weakref.finalize(self, self._file.close).atexit = False
 
     def read(self, offsets: list[int], size: int) -> bytes:
         """`size` bytes from each offset, joined."""
