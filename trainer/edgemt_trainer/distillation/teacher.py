@@ -1,6 +1,5 @@
 """The teacher at work. On a CPU it also shows its states, which saves running it again."""
 
-import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,12 +16,8 @@ from edgemt.engines.onnx.decoding import Decoding
 from edgemt.engines.onnx.engine import OnnxEngine
 from edgemt.engines.search import greedy
 from edgemt.tokenizer import Conventions
-from edgemt_export.balance import balance_output
 from edgemt_export.checkpoints.locate import Checkpoint
-from edgemt_export.checkpoints.weights import read_model
-from edgemt_export.onnx_writer import write_onnx
-from edgemt_export.quantize import quantize
-from edgemt_trainer.synthesis.engines import checkpoint_engine
+from edgemt_trainer.synthesis.engines import checkpoint_engine, scratch_onnx
 from edgemt_trainer.training import machine
 
 _RIVALS = 8
@@ -43,23 +38,15 @@ def teacher_engine(
         with checkpoint_engine(teacher, conventions, scratch) as engine:
             yield engine
         return
-    with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temporary:
-        folder = Path(temporary, "onnx")
-        yield _ShowingEngine(folder, conventions, _write_int8(teacher, folder))
-
-
-def _write_int8(teacher: Checkpoint, folder: Path) -> Floats:
-    """Returns the factors that turn the balanced model's states back into the teacher's."""
-    balanced = balance_output(read_model(teacher), keep_tied=True)
-    write_onnx(quantize(balanced), folder, encoder_states=True)
-    assert balanced.state_factors is not None
-    return np.divide(1, balanced.state_factors, dtype=np.float32)
+    with scratch_onnx(teacher, scratch, int8=True, encoder_states=True) as (folder, factors):
+        assert factors is not None
+        yield _ShowingEngine(folder, conventions, np.divide(1, factors, dtype=np.float32))
 
 
 class _ShowingEngine(OnnxEngine):
     def __init__(self, folder: Path, conventions: Conventions, factors: Floats) -> None:
         super().__init__(folder, conventions, torch.get_num_threads())
-        self._factors = factors
+        self._factors = factors  # They turn the int8 model's states back into the teacher's.
         self._batch = batch = threading.local()
         self.network.observe = lambda outputs: batch.memory.append(outputs["states"])
 

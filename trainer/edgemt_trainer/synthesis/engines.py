@@ -48,12 +48,24 @@ def checkpoint_engine(
             load_bottleneck(original, adapter)
         yield _Bounded(engine_for(original.to(machine.device()), conventions))
         return
+    with scratch_onnx(checkpoint, scratch, int8) as (folder, _):
+        yield _Bounded(load_engine("onnx", folder, conventions, torch.get_num_threads()))
+
+
+@contextmanager
+def scratch_onnx(
+    checkpoint: Checkpoint, scratch: Path, int8: bool, encoder_states: bool = False
+) -> Iterator[tuple[Path, Floats | None]]:
+    """A temporary, unchecked ONNX folder, and what int8 has multiplied the decoder's states by."""
     scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=scratch, ignore_cleanup_errors=True) as temporary:
         folder, model = Path(temporary, "onnx"), read_model(checkpoint)
-        write_onnx(quantize(balance_output(model, keep_tied=True)) if int8 else model, folder)
+        if int8:
+            model = quantize(balance_output(model, keep_tied=True))
+        write_onnx(model, folder, encoder_states=encoder_states)
+        factors = model.state_factors
         del model
-        yield _Bounded(load_engine("onnx", folder, conventions, torch.get_num_threads()))
+        yield folder, factors
 
 
 class _Bounded(Engine):
